@@ -57,7 +57,7 @@ func (p *pass) adopt(findings []finding.Finding, gaps []inventory.Gap) {
 	for _, f := range findings {
 		if o := p.inv.Get(f.Object.Key()); o != nil {
 			p.report(o, f)
-		} else if p.wants(f, nil) {
+		} else if p.wants(f, inventory.Pairs{}) {
 			p.Findings = append(p.Findings, f)
 		}
 	}

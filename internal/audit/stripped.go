@@ -20,7 +20,7 @@ var stripped = family{
 	}},
 	run: func(p *pass) {
 		for _, o := range p.inv.Objects() {
-			if len(o.Owners) == 0 && len(o.Labels) > 0 && !o.Terminating() {
+			if len(o.Owners) == 0 && !o.Labels.Empty() && !o.Terminating() {
 				p.checkStripped(o)
 			}
 		}

@@ -23,8 +23,8 @@ const (
 	peer   = "kubectl-check-ownerreferences"
 )
 
-func (b *bench) link() *faultproxy.Link {
-	return faultproxy.StartLink(b, b.cluster().Access, 50*time.Millisecond, 100e6)
+func (b *bench) linkTo(cluster *testcluster.Cluster) *faultproxy.Link {
+	return faultproxy.StartLink(b, cluster.Access, 50*time.Millisecond, 100e6)
 }
 
 func (b *bench) loopback() {
@@ -39,7 +39,7 @@ func (b *bench) loopback() {
 }
 
 func (b *bench) slowLink() {
-	link := b.link()
+	link := b.linkTo(b.cluster())
 	audit, _ := b.auditBesideFloor("audit -A over 50 ms and 100 Mbit/s", link.Access, 8)
 	before := link.Downloaded()
 	audit.run()

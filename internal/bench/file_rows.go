@@ -92,12 +92,14 @@ func (b *bench) tenfold(path string) string {
 func copyTo(namespace string, o inventory.Object) *inventory.Object {
 	renew := func(text string) string { return string(newOriginal([]byte(text)).copyFor(namespace)) }
 	o.Namespace, o.Name, o.UID = namespace, renew(o.Name), types.UID(renew(string(o.UID)))
-	o.Owners, o.Labels = slices.Clone(o.Owners), slices.Clone(o.Labels)
+	o.Owners = slices.Clone(o.Owners)
 	for i, ref := range o.Owners {
 		o.Owners[i].Name, o.Owners[i].UID = renew(ref.Name), types.UID(renew(string(ref.UID)))
 	}
-	for i, label := range o.Labels {
-		o.Labels[i].Value = renew(label.Value)
+	labels := o.Labels.Map()
+	for key, value := range labels {
+		labels[key] = renew(value)
 	}
+	o.Labels = inventory.PairsOf(labels)
 	return &o
 }

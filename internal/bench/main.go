@@ -19,10 +19,11 @@ type row struct {
 	measure func(*bench)
 }
 
-// The fix row is last, since it adds objects to the cluster.
+// The fix row adds objects to the cluster, so no later row uses that.
 var rows = []row{
 	{"loopback", (*bench).loopback}, {"link", (*bench).slowLink}, {"namespace", (*bench).oneNamespace},
 	{"json", (*bench).jsonDump}, {"yaml", (*bench).yamlDump}, {"snapshot", (*bench).snapshot}, {"fix", (*bench).fix},
+	{"helm", (*bench).helm},
 }
 
 type bench struct {
@@ -64,7 +65,7 @@ func main() {
 			smallCluster: sync.OnceValue(func() *testcluster.Cluster { return seed(t, *objects/10) }),
 		}
 		if *hold {
-			fmt.Printf("on loopback:    KUBECONFIG=%s\nover the link:  KUBECONFIG=%s\n", b.cluster().Kubeconfig, b.link().Kubeconfig)
+			fmt.Printf("on loopback:    KUBECONFIG=%s\nover the link:  KUBECONFIG=%s\n", b.cluster().Kubeconfig, b.linkTo(b.cluster()).Kubeconfig)
 			<-t.Context().Done()
 			return
 		}

@@ -70,13 +70,8 @@ type Reading struct {
 
 // Read fills an inventory. Of the options, a dump heeds only Needs.
 func (s *Source) Read(ctx context.Context, options live.Options) (*Reading, error) {
-	if os.Getenv("GOGC") == "" {
-		// Nearly all that is live stays so, and by default the heap would grow to twice that.
-		debug.SetGCPercent(30)
-	}
 	if !s.Live() {
-		inv, stats, err := dump.Read(s.Files, dump.Options{Stdin: s.Env.In, Needs: options.Needs, Complete: s.Complete})
-		return &Reading{Inventory: inv, Files: stats}, err
+		return s.readDump(options.Needs)
 	}
 	if s.Complete {
 		return nil, errors.New("--complete describes a dump, so it needs -f")
@@ -106,6 +101,15 @@ func (s *Source) Read(ctx context.Context, options live.Options) (*Reading, erro
 		return nil, ctx.Err()
 	}
 	return &Reading{Inventory: inv, Client: client}, err
+}
+
+func (s *Source) readDump(needs []inventory.Need) (*Reading, error) {
+	if os.Getenv("GOGC") == "" {
+		// Parsing makes garbage while all that is live stays so, and by default the heap would grow to twice that.
+		defer debug.SetGCPercent(debug.SetGCPercent(30))
+	}
+	inv, stats, err := dump.Read(s.Files, dump.Options{Stdin: s.Env.In, Needs: needs, Complete: s.Complete})
+	return &Reading{Inventory: inv, Files: stats}, err
 }
 
 // Connect returns a reader of the cluster that kubectl's flags name.

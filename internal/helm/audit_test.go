@@ -139,9 +139,9 @@ func TestAudit(t *testing.T) {
 			web := w.object("Deployment shop/web", "shop/b")
 			w.object("ReplicaSet shop/web-old", "shop/gone", web)
 			w.object("Secret shop/made", "shop/b", web)
-			w.object("Service shop/templated", "").Labels = inventory.Pairs{{Key: managedByLabel, Value: "Helm"}}
+			w.object("Service shop/templated", "").Labels = inventory.PairsOf(map[string]string{managedByLabel: "Helm"})
 			argo := w.object("Service shop/argo", "shop/templated")
-			argo.Annotations = append(argo.Annotations, inventory.Pair{Key: "argocd.argoproj.io/tracking-id", Value: "a"})
+			argo.Annotations = argo.Annotations.With("argocd.argoproj.io/tracking-id", "a")
 		}},
 		{name: "an owner does not hide a contest", build: func(w world) {
 			w.revision("shop/a", 1, "deployed", "ConfigMap x")

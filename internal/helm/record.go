@@ -36,10 +36,10 @@ var (
 
 	secretRecord = inventory.NewDetail(
 		inventory.Need{Name: detailName, Kinds: []schema.GroupKind{secretKind}, Selector: RecordSelector},
-		reduce[[]byte])
+		reduce[[]byte]).OrFromData(reduceData)
 	configMapRecord = inventory.NewDetail(
 		inventory.Need{Name: detailName, Kinds: []schema.GroupKind{configMapKind}, Selector: RecordSelector},
-		reduce[string])
+		reduce[string]).OrFromData(reduceData)
 )
 
 // Needs are the bodies that the rules read: the records of both drivers.
@@ -79,17 +79,25 @@ func reduce[Value string | []byte](body []byte) (Record, error) {
 	if json.Unmarshal(body, &holder, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) != nil {
 		return Record{Problem: errNotBase64.Error()}, nil
 	}
-	record, err := decode([]byte(holder.Data[recordKey]))
+	data := inventory.Data{}
+	for key, value := range holder.Data {
+		data[key] = []byte(value)
+	}
+	return reduceData(data), nil
+}
+
+func reduceData(data inventory.Data) Record {
+	record, err := decode(data[recordKey])
 	if err != nil {
-		return Record{Problem: err.Error()}, nil
+		return Record{Problem: err.Error()}
 	}
 	// The edited copy may be a little longer, since it is compressed anew.
-	size := len(holder.Data[recordKey]) * 21 / 20
-	for _, value := range holder.Data {
+	size := len(data[recordKey]) * 21 / 20
+	for _, value := range data {
 		size += len(value)
 	}
 	record.Crowded = size > maxData
-	return record, nil
+	return record
 }
 
 // storedRelease leaves out chart and config, which are skipped unparsed.

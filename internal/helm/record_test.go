@@ -26,7 +26,7 @@ func TestRecordIsReducedToIdentities(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, driver := range []string{"Secret", "ConfigMap"} {
-		got := newDump(t).store(driver, "shop", release).Details
+		got := newDump(t).store(driver, "shop", release).Details.All()
 		if diff := cmp.Diff([]inventory.StoredDetail{{Name: "helm-release", Value: bytes.TrimSpace(want)}}, got); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", driver, diff)
 		}

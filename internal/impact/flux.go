@@ -106,13 +106,13 @@ func fluxSpares(k, member *inventory.Object) string {
 	if member.Labels.Get(fluxGroup+"/name") != k.Name || member.Labels.Get(fluxGroup+"/namespace") != k.Namespace {
 		return "its labels do not name " + k.String()
 	}
-	for _, mark := range []inventory.Pair{
-		{Key: fluxGroup + "/prune", Value: "disabled"},
-		{Key: fluxGroup + "/reconcile", Value: "disabled"},
-		{Key: fluxGroup + "/ssa", Value: "ignore"},
+	for _, mark := range []struct{ key, value string }{
+		{fluxGroup + "/prune", "disabled"},
+		{fluxGroup + "/reconcile", "disabled"},
+		{fluxGroup + "/ssa", "ignore"},
 	} {
-		if strings.EqualFold(member.Labels.Get(mark.Key), mark.Value) || strings.EqualFold(member.Annotations.Get(mark.Key), mark.Value) {
-			return mark.Key + " is " + mark.Value
+		if strings.EqualFold(member.Labels.Get(mark.key), mark.value) || strings.EqualFold(member.Annotations.Get(mark.key), mark.value) {
+			return mark.key + " is " + mark.value
 		}
 	}
 	return ""

@@ -27,12 +27,11 @@ var annotationsKept = map[string]bool{
 func KeepsAnnotation(key string) bool { return annotationsKept[key] }
 
 func keptAnnotations(all map[string]string) Pairs {
-	var kept Pairs
+	kept := map[string]string{}
 	for key, value := range all {
 		if KeepsAnnotation(key) {
-			kept = append(kept, Pair{key, value})
+			kept[key] = value
 		}
 	}
-	kept.Sort()
-	return kept
+	return PairsOf(kept)
 }

@@ -58,12 +58,7 @@ func New(readAt time.Time) *Inventory {
 // a second group it only gains a second name. Objects without a UID never merge.
 // Of two objects with one name, Get finds the one added last.
 func (inv *Inventory) Add(o *Object) bool {
-	names := inv.byKind[o.GroupKind()]
-	if names == nil {
-		names = &index[name]{}
-		inv.byKind[o.GroupKind()] = names
-	}
-	at := name{o.Namespace, o.Name}
+	names, at := inv.names(o.GroupKind()), name{o.Namespace, o.Name}
 	if o.UID != "" {
 		known := inv.ByUID(o.UID)
 		if known != nil && known.Namespace == o.Namespace && known.Name == o.Name {
@@ -80,10 +75,31 @@ func (inv *Inventory) Add(o *Object) bool {
 	return true
 }
 
-// Grow makes room for n more objects, which spares the garbage of growing step by step.
-func (inv *Inventory) Grow(n int) {
-	inv.objects = slices.Grow(inv.objects, n)
-	inv.byUID.grow(n)
+// AddLists adds lists that are each of one kind. It makes room first, which spares the garbage of growing step by step.
+func (inv *Inventory) AddLists(lists [][]*Object) {
+	total := 0
+	for _, list := range lists {
+		total += len(list)
+	}
+	inv.objects = slices.Grow(inv.objects, total)
+	inv.byUID.grow(total)
+	for _, list := range lists {
+		if len(list) > 0 {
+			inv.names(list[0].GroupKind()).grow(len(list))
+		}
+		for _, o := range list {
+			inv.Add(o)
+		}
+	}
+}
+
+func (inv *Inventory) names(kind schema.GroupKind) *index[name] {
+	names := inv.byKind[kind]
+	if names == nil {
+		names = &index[name]{}
+		inv.byKind[kind] = names
+	}
+	return names
 }
 
 // Remove forgets the objects for which gone is true, in one pass over all of them.

@@ -26,7 +26,7 @@ type Object struct {
 	Finalizers  []string
 	Labels      Pairs
 	Annotations Pairs // only those that KeepsAnnotation names
-	Details     []StoredDetail
+	Details     *Details
 }
 
 // NewObject reduces metadata to a record.

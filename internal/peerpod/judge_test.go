@@ -60,7 +60,7 @@ var table = []struct {
 	{"a PeerPod has no Pod owner", func(w *world) { _, p := w.paired("i-1", "a/web"); p.Owners[0].Kind = "Job" }, verdicts{"i-1": Unknown}},
 	{"restored PeerPods", func(w *world) {
 		_, p := w.paired("i-1", "a/web")
-		p.Labels = inventory.Pairs{{Key: restoreLabel}}
+		p.Labels = p.Labels.With(restoreLabel, "")
 		w.peerPod("a/db", "i-2", old).Labels = p.Labels
 	}, verdicts{"i-1": Unknown, "i-2": Unknown}},
 	{"other providers", func(w *world) {

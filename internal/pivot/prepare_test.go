@@ -7,7 +7,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	it "github.com/kubectl-owner/kubectl-owner/internal/inventory/inventorytest"
 	"github.com/kubectl-owner/kubectl-owner/internal/plan"
 )
@@ -104,7 +103,7 @@ func TestRevert(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			l := newLab(t, SeenLabel, MoveLabel)
 			crd := l.Get(crdKey(l.Inventory, HostKind))
-			crd.Annotations = append(crd.Annotations, inventory.Pair{Key: RecordAnnotation, Value: recordOnCRD})
+			crd.Annotations = crd.Annotations.With(RecordAnnotation, recordOnCRD)
 			l.host("a", hostSpec{"", c.status, annotations{RecordAnnotation: c.record, PausedAnnotation: c.pause, StatusAnnotation: c.annotation}},
 				it.Label(HierarchyLabel, ""), it.Label(MoveLabel, ""), it.Label("app", "x"))
 			reversal := Revert(l.Inventory, "lab")
@@ -118,7 +117,7 @@ func TestRevertWhileTheCRDStillMovesTheHosts(t *testing.T) {
 	revert := func(record string) Reversal {
 		l := newLab(t, SeenLabel, HierarchyLabel)
 		crd := l.Get(crdKey(l.Inventory, HostKind))
-		crd.Annotations = append(crd.Annotations, inventory.Pair{Key: RecordAnnotation, Value: record})
+		crd.Annotations = crd.Annotations.With(RecordAnnotation, record)
 		l.host("a", hostSpec{"", status("provisioned"), annotations{PausedAnnotation: pauseValue}})
 		return Revert(l.Inventory, "lab")
 	}

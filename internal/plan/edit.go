@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"slices"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
@@ -53,7 +55,7 @@ func (e Edit) Owners() (before, after []metav1.OwnerReference, ok bool) {
 	if !slices.Equal(e.Path, ownersPath) {
 		return nil, nil, false
 	}
-	ok = (e.Old == nil || json.Unmarshal(e.Old, &before) == nil) && (e.New == nil || json.Unmarshal(e.New, &after) == nil)
+	ok = (e.Old == nil || jsonv2.Unmarshal(e.Old, &before, lenient) == nil) && (e.New == nil || jsonv2.Unmarshal(e.New, &after, lenient) == nil)
 	return before, after, ok
 }
 
@@ -62,13 +64,15 @@ func (e Edit) Inverse() Edit {
 	return Edit{Path: e.Path, Old: e.New, New: e.Old, Sensitive: e.Sensitive}
 }
 
+var lenient = jsonv2.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+
 // Equal compares two JSON values, of which nil is the absent one.
 func Equal(a, b json.RawMessage) bool {
 	if bytes.Equal(a, b) {
 		return true
 	}
 	var x, y any
-	return json.Unmarshal(a, &x) == nil && json.Unmarshal(b, &y) == nil && reflect.DeepEqual(x, y)
+	return jsonv2.Unmarshal(a, &x, lenient) == nil && jsonv2.Unmarshal(b, &y, lenient) == nil && reflect.DeepEqual(x, y)
 }
 
 // SetField replaces any field. Give the old value exactly as the server holds it.
@@ -147,7 +151,7 @@ func (c *Change) editSensitiveAnnotation(key string, old, value *string) *Change
 func (c *Change) editPair(field string, known inventory.Pairs, key string, old, value *string) *Change {
 	return c.edit(Edit{
 		Path: []string{"metadata", field, key}, Old: optional(old), New: optional(value),
-		NoParent: len(known) == 0 && old == nil,
+		NoParent: known.Empty() && old == nil,
 	})
 }
 

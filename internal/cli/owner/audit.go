@@ -177,11 +177,12 @@ func withinDeadline(ctx context.Context, inspect func() (*inspection, error)) (*
 
 func (o *auditOptions) conclude(env *cli.Env, found *inspection, began time.Time) audited {
 	document := report.New(found.Inventory, found.result.Findings, found.result.Gaps)
-	document.Summary.Objects, _ = found.selection.Count(found.Inventory)
+	objects, kinds := found.selection.Count(found.Inventory)
+	document.Summary.Objects = objects
 	env.AimRemedies(document.Findings)
 	env.AimRemedies(found.result.Outside)
 	a := audited{Audit: o.describe(document, began), namespace: found.namespace, outside: found.result.Outside}
-	a.coverage = found.coverage(a.Took)
+	a.coverage = found.coverage(objects, kinds, a.Took)
 	for _, name := range o.read.Exclude {
 		kinds, err := cli.ResolveKinds(found.Inventory, name)
 		if err != nil || !slices.ContainsFunc(found.Gaps, func(gap inventory.Gap) bool {
@@ -228,8 +229,7 @@ func (o *auditOptions) warnOfUnmatchedExclusions(audits []audited) {
 }
 
 // coverage says what was looked at, since "no findings" in an empty view is worthless.
-func (found *inspection) coverage(took time.Duration) string {
-	objects, kinds := found.selection.Count(found.Inventory)
+func (found *inspection) coverage(objects, kinds int, took time.Duration) string {
 	covered := text.Count(objects, "object") + " of " + text.Count(kinds, "resource")
 	if found.namespace != "" {
 		covered += " in namespace " + found.namespace

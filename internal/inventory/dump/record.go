@@ -52,7 +52,7 @@ type metadata struct {
 }
 
 // annotations never decodes those that are not kept, which are the large ones.
-type annotations inventory.Pairs
+type annotations map[string]string
 
 func (a *annotations) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 	*a = nil
@@ -62,7 +62,6 @@ func (a *annotations) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 	if _, err := decoder.ReadToken(); err != nil {
 		return err
 	}
-	kept := map[string]string{}
 	for decoder.PeekKind() != '}' {
 		name, err := decoder.ReadToken()
 		if err != nil {
@@ -79,10 +78,12 @@ func (a *annotations) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 			if json.Unmarshal(value, &s) != nil {
 				s = string(value) // an unquoted true or 5, which Helm lets pass
 			}
-			kept[key] = s
+			if *a == nil {
+				*a = annotations{}
+			}
+			(*a)[key] = s
 		}
 	}
-	*a = annotations(inventory.PairsOf(kept))
 	_, err := decoder.ReadToken()
 	return err
 }
@@ -162,7 +163,7 @@ func expected(t reflect.Type) string {
 		return "a string: put its value in quotes"
 	case t.Kind() == reflect.Bool:
 		return "true or false"
-	case t.Kind() == reflect.Slice && t != reflect.TypeFor[annotations]():
+	case t.Kind() == reflect.Slice:
 		return "a list"
 	case t.Kind() == reflect.Map, t.Kind() == reflect.Struct && t != reflect.TypeFor[time.Time]():
 		return "a mapping"
@@ -179,7 +180,7 @@ func (r *records) object(h *header) (*inventory.Object, error) {
 	own := name + string(m.UID) + m.ResourceVersion // one allocation for the three
 	o := &inventory.Object{
 		Namespace: r.shared(m.Namespace), Name: own[:len(name)], UID: types.UID(own[len(name):][:len(m.UID)]),
-		ResourceVersion: own[len(name)+len(m.UID):], Annotations: r.sharedPairs(inventory.Pairs(m.Annotations)),
+		ResourceVersion: own[len(name)+len(m.UID):], Annotations: r.pairs.PackMap(m.Annotations),
 	}
 	var errs [6]error
 	var created, deleted time.Time

@@ -15,6 +15,7 @@ import (
 // records makes objects that share what they have in common.
 type records struct {
 	strings    inventory.Strings
+	pairs      inventory.Packer
 	labelMap   map[string]string // reused
 	flags      map[bool]*bool
 	types      map[typeMeta]*schema.GroupVersionKind
@@ -76,14 +77,7 @@ func decodeFinalizers(value jsontext.Value) (finalizers []string, err error) {
 func (r *records) decodeLabels(value jsontext.Value) (inventory.Pairs, error) {
 	clear(r.labelMap)
 	err := decodeField("metadata.labels", value, &r.labelMap)
-	return r.sharedPairs(inventory.PairsOf(r.labelMap)), err
-}
-
-func (r *records) sharedPairs(pairs inventory.Pairs) inventory.Pairs {
-	for i, pair := range pairs {
-		pairs[i] = inventory.Pair{Key: r.shared(pair.Key), Value: r.shared(pair.Value)}
-	}
-	return pairs
+	return r.pairs.PackMap(r.labelMap), err
 }
 
 func (r *records) kind(t typeMeta) (*schema.GroupVersionKind, error) {

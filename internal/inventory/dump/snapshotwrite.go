@@ -86,7 +86,7 @@ func storedOf(o *inventory.Object) *storedObject {
 	if o.Created != 0 {
 		m.Created = time.Unix(o.Created, 0).UTC()
 	}
-	for _, detail := range o.Details {
+	for _, detail := range o.Details.All() {
 		stored.Details = append(stored.Details, snapshotDetail{detail.Name, jsontext.Value(detail.Value)})
 	}
 	return stored

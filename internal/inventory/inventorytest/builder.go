@@ -142,18 +142,14 @@ func Terminating(finalizers ...string) Option {
 
 // Label adds a label.
 func Label(key, value string) Option {
-	return func(d *draft) {
-		d.Labels = append(d.Labels, inventory.Pair{Key: key, Value: value})
-		d.Labels.Sort()
-	}
+	return func(d *draft) { d.Labels = d.Labels.With(key, value) }
 }
 
 // Annotation adds an annotation, if it is one that an inventory keeps.
 func Annotation(key, value string) Option {
 	return func(d *draft) {
 		if inventory.KeepsAnnotation(key) {
-			d.Annotations = append(d.Annotations, inventory.Pair{Key: key, Value: value})
-			d.Annotations.Sort()
+			d.Annotations = d.Annotations.With(key, value)
 		}
 	}
 }

@@ -94,11 +94,7 @@ func (c *Client) Objects(ctx context.Context, kind schema.GroupKind, namespace s
 		q.labels = selector.String()
 	}
 	if len(needs) > 0 {
-		details := &collector{inv: &inventory.Inventory{}}
-		q.reduce = func(o *inventory.Object, body []byte) error {
-			details.collect(o, body, needs)
-			return nil
-		}
+		(&collector{inv: &inventory.Inventory{}}).serve(&q, needs, nil)
 	}
 	return c.list(ctx, q)
 }

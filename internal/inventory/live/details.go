@@ -18,19 +18,36 @@ type collector struct {
 	gaps []inventory.Gap
 }
 
-func (c *collector) collect(o *inventory.Object, body []byte, needs []inventory.Need) {
-	for _, need := range needs {
-		if !need.Applies(o) {
-			continue
-		}
-		if err := need.Collect(o, body); err != nil {
-			gap := need.Missing(c.inv, o)
-			gap.Message = err.Error()
-			c.mu.Lock()
-			c.gaps = append(c.gaps, gap)
-			c.mu.Unlock()
+// serve has the query collect the needs' details of the wanted objects or, if that is nil, of all.
+func (c *collector) serve(q *query, needs []inventory.Need, wanted map[inventory.Key]bool) {
+	needs = slices.DeleteFunc(slices.Clone(needs), func(n inventory.Need) bool { return !slices.Contains(n.Kinds, q.resource.GroupKind()) })
+	collect := func(o *inventory.Object, one func(inventory.Need) error) {
+		for _, need := range needs {
+			if need.Applies(o) && (wanted == nil || wanted[o.Key()]) {
+				c.note(need, o, one(need))
+			}
 		}
 	}
+	q.reduce = func(o *inventory.Object, body []byte) error {
+		collect(o, func(need inventory.Need) error { return need.Collect(o, body) })
+		return nil
+	}
+	if len(needs) > 0 && !slices.ContainsFunc(needs, func(n inventory.Need) bool { return !n.ReadsOnlyData() }) {
+		q.reduceData = func(o *inventory.Object, data inventory.Data) {
+			collect(o, func(need inventory.Need) error { return need.CollectData(o, data) })
+		}
+	}
+}
+
+func (c *collector) note(need inventory.Need, o *inventory.Object, failure error) {
+	if failure == nil {
+		return
+	}
+	gap := need.Missing(c.inv, o)
+	gap.Message = failure.Error()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.gaps = append(c.gaps, gap)
 }
 
 func (c *collector) flush() { c.inv.Gaps = append(c.inv.Gaps, c.gaps...) }
@@ -64,13 +81,7 @@ func (c *Client) collectDetails(ctx context.Context, inv *inventory.Inventory, a
 	details := &collector{inv: inv}
 	seen := c.look(ctx, inv, lookup{keys: wanted, refine: func(q *query) {
 		q.labels = commonSelector(needsOf[q.resource.GroupKind()])
-		q.reduce = func(o *inventory.Object, body []byte) error {
-			// Every need is served, since a newer body replaces all of an object's details.
-			if wanted[o.Key()] {
-				details.collect(o, body, needs)
-			}
-			return nil
-		}
+		details.serve(q, needs, wanted) // every need, since a newer body replaces all of an object's details
 	}})
 	details.flush()
 	for key, sighting := range seen {
@@ -86,8 +97,7 @@ func lacking(inv *inventory.Inventory, among map[*inventory.Object]bool, need in
 	var objects []*inventory.Object
 	for _, kind := range need.Kinds {
 		for o := range inv.EachOfKind(kind) {
-			has := slices.ContainsFunc(o.Details, func(d inventory.StoredDetail) bool { return d.Name == need.Name })
-			if !has && (among == nil || among[o]) && need.Applies(o) && (need.Wanted == nil || wanted()(o)) {
+			if o.Details.Get(need.Name) == nil && (among == nil || among[o]) && need.Applies(o) && (need.Wanted == nil || wanted()(o)) {
 				objects = append(objects, o)
 			}
 		}

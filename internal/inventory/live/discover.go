@@ -24,7 +24,7 @@ func (c *Client) Discover(ctx context.Context) (inventory.Catalog, []inventory.G
 		lists  []*metav1.APIResourceList
 		failed map[schema.GroupVersion]error
 	)
-	quiet := klog.NewContext(ctx, klog.Logger{}) // client-go logs the failures that it also returns
+	quiet := klog.NewContext(c.http.watchDistance(ctx), klog.Logger{}) // client-go logs the failures that it also returns
 	err := c.patience.retry(ctx, func() (err error) {
 		groups, lists, err = discovery.ServerGroupsAndResourcesWithContext(quiet, c.discovery)
 		var partly bool

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/url"
+	"slices"
 	"strconv"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -16,34 +17,43 @@ import (
 func (c *Client) list(ctx context.Context, q query) ([]*inventory.Object, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel() // ends any request for a page that is no longer wanted
-	var objects []*inventory.Object
-	request := c.requestPage(ctx, q, "", func() {})
+	_, _, atOnce := q.paging()
+	p := &pager{c, q, make(chan struct{}, atOnce)}
+	var pages [][]*inventory.Object
+	request := p.request(ctx, "", func() {})
 	for restarts := 0; ; {
 		<-request.done
 		if (apierrors.IsResourceExpired(request.err) || apierrors.IsGone(request.err)) && restarts < listRestarts {
 			// The server offers a token to go on with, but the pages would be of different moments.
 			restarts++
-			q.count(-len(objects))
-			objects, request = nil, c.requestPage(ctx, q, "", func() {})
+			q.count(-len(slices.Concat(pages...)))
+			pages, request = nil, p.request(ctx, "", func() {})
 			continue
 		}
 		if request.err != nil {
-			return objects, request.err
+			return slices.Concat(pages...), request.err
 		}
-		objects = append(objects, request.objects...)
+		pages = append(pages, request.objects)
 		q.count(len(request.objects))
 		switch {
 		case request.next == "":
-			return objects, nil
+			return slices.Concat(pages...), nil
 		case request.next == request.token:
-			return objects, errors.New("the server sends the same page again and again")
+			return slices.Concat(pages...), errors.New("the server sends the same page again and again")
 		// A page that was read twice may have led to another token the first time.
 		case request.ahead != nil && request.ahead.token == request.next:
 			request = request.ahead
 		default:
-			request = c.requestPage(ctx, q, request.next, func() {})
+			request = p.request(ctx, request.next, func() {})
 		}
 	}
+}
+
+// pager requests the pages of one list.
+type pager struct {
+	*Client
+	q        query
+	inFlight chan struct{}
 }
 
 // pageRequest is a page on its way. Only token may be read before done is closed.
@@ -56,13 +66,12 @@ type pageRequest struct {
 	ahead *pageRequest
 }
 
-// requestPage starts to read a page. Its continue token comes before its items, so with
+// request starts to read a page. Its continue token comes before its items, so with
 // a request to spare, the next page is asked for at once, which hides a round trip.
-func (c *Client) requestPage(ctx context.Context, q query, token string, finished func()) *pageRequest {
-	accept, parameters := acceptMetadataList, url.Values{"limit": {strconv.Itoa(metadataPageSize)}}
-	if q.reduce != nil {
-		accept, parameters = runtime.ContentTypeJSON, url.Values{"limit": {strconv.Itoa(bodyPageSize)}}
-	}
+func (p *pager) request(ctx context.Context, token string, finished func()) *pageRequest {
+	c, q := p.Client, p.q
+	accept, size, _ := q.paging()
+	parameters := url.Values{"limit": {strconv.Itoa(size)}}
 	for name, value := range map[string]string{"labelSelector": q.labels, "fieldSelector": q.fields, "continue": token} {
 		if value != "" {
 			parameters.Set(name, value)
@@ -73,16 +82,19 @@ func (c *Client) requestPage(ctx context.Context, q query, token string, finishe
 
 	r := &pageRequest{token: token, done: make(chan struct{})}
 	wire := newWireDecoder(q.kind())
+	wire.reduce = q.reduceData
 	wire.continues = func(next string) {
 		if r.ahead == nil && next != token && c.occupySpare() {
-			r.ahead = c.requestPage(ctx, q, next, func() { c.occupy(-1) })
+			r.ahead = p.request(ctx, next, func() { c.occupy(-1) })
 		}
 	}
 	go func() {
 		defer close(r.done)
 		defer finished()
+		p.inFlight <- struct{}{}
+		defer func() { <-p.inFlight }()
 		r.err = c.fetch(ctx, address, accept, func(body answer) (err error) {
-			if body.protobuf && q.reduce == nil {
+			if body.protobuf && accept != runtime.ContentTypeJSON {
 				r.page, err = wire.page(body)
 			} else {
 				r.page, err = q.jsonPage(body)

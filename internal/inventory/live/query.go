@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
 	"net/url"
 	"path"
 
@@ -22,10 +23,13 @@ const (
 	acceptMetadataList = "application/vnd.kubernetes.protobuf;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1," +
 		"application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 	acceptMetadata = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"
+	acceptData     = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
 
 	// Pages come one after another, so they are large; an unpaged list can exhaust a server's memory.
 	metadataPageSize = 5000
 	bodyPageSize     = 500
+	// bodyPagesAtOnce bounds what the server holds for one list, since a body can be a megabyte.
+	bodyPagesAtOnce = 4
 	// listRestarts bounds how often a list begins again because its continue token expired.
 	listRestarts = 2
 )
@@ -39,6 +43,8 @@ type query struct {
 	fields    string
 	// reduce, if set, is given each object with its whole body.
 	reduce func(o *inventory.Object, body []byte) error
+	// reduceData, if set, can stand in for reduce, so that a list can come as protobuf.
+	reduceData func(*inventory.Object, inventory.Data)
 	// inOrder has reduce called for one object at a time. Otherwise a list uses every CPU.
 	inOrder bool
 	// counted, if set, is told of each page's objects.
@@ -48,6 +54,18 @@ type query struct {
 func (q query) kind() *schema.GroupVersionKind {
 	kind := q.resource.GroupKind().WithVersion(cmp.Or(q.version, q.resource.Versions[0]))
 	return &kind
+}
+
+// paging is the form in which to ask for a page, its size, and how many may be in flight.
+func (q query) paging() (accept string, size, atOnce int) {
+	switch {
+	case q.reduce == nil:
+		return acceptMetadataList, metadataPageSize, math.MaxInt
+	case q.reduceData != nil:
+		return acceptData, bodyPageSize, bodyPagesAtOnce
+	default:
+		return runtime.ContentTypeJSON, bodyPageSize, 1
+	}
 }
 
 func (q query) scope() inventory.Scope {

@@ -127,10 +127,8 @@ func (s *scan) listAll(ctx context.Context, resources []*inventory.Resource) {
 	}
 	listings := make([]*listing, len(resources))
 	for i, r := range resources {
-		listings[i] = &listing{query: query{
-			resource: r, namespace: s.Namespace, reduce: s.bodiesAtOnce(r),
-			counted: func(objects int) { s.advance(0, objects) },
-		}}
+		listings[i] = &listing{query: query{resource: r, namespace: s.Namespace, counted: func(objects int) { s.advance(0, objects) }}}
+		s.bodiesAtOnce(&listings[i].query)
 	}
 	queue := slices.Clone(listings)
 	rank := func(l *listing) uint { return uint(slices.Index(usuallyLarge, l.resource.Name())) } // the rest wrap to last
@@ -142,16 +140,13 @@ func (s *scan) listAll(ctx context.Context, resources []*inventory.Resource) {
 		s.advance(1, 0)
 	})
 
-	found := 0
-	for _, l := range listings {
-		found += len(l.objects)
-	}
-	s.inv.Grow(found)
 	// In the catalog's order, so that an object in two groups is always known by the first.
+	lists := make([][]*inventory.Object, len(listings))
+	for i, l := range listings {
+		lists[i] = l.objects
+	}
+	s.inv.AddLists(lists)
 	for _, l := range listings {
-		for _, o := range l.objects {
-			s.inv.Add(o)
-		}
 		if l.err == nil {
 			s.inv.Cover(l.scope())
 		} else {
@@ -161,19 +156,15 @@ func (s *scan) listAll(ctx context.Context, resources []*inventory.Resource) {
 }
 
 // bodiesAtOnce spares a second list where every body of the resource is needed anyway.
-func (s *scan) bodiesAtOnce(r *inventory.Resource) func(*inventory.Object, []byte) error {
+func (s *scan) bodiesAtOnce(q *query) {
 	var certain []inventory.Need
 	for _, need := range s.Needs {
-		if need.Wanted == nil && slices.Contains(need.Kinds, r.GroupKind()) {
+		if need.Wanted == nil && slices.Contains(need.Kinds, q.resource.GroupKind()) {
 			certain = append(certain, need)
 		}
 	}
-	if !slices.ContainsFunc(certain, func(n inventory.Need) bool { return n.Selector == nil }) {
-		return nil
-	}
-	return func(o *inventory.Object, body []byte) error {
-		s.details.collect(o, body, certain)
-		return nil
+	if slices.ContainsFunc(certain, func(n inventory.Need) bool { return n.Selector == nil }) {
+		s.details.serve(q, certain, nil)
 	}
 }
 

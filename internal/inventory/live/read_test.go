@@ -107,7 +107,7 @@ func TestConcurrencyBoundsTheRequestsInFlight(t *testing.T) {
 	f.readWith(live.Options{Concurrency: 2})
 }
 
-func TestListsAreGzipped(t *testing.T) {
+func TestATunnelOnLoopbackStillGetsGzip(t *testing.T) {
 	f := newFixture(t, numbered(4, func(name string) string {
 		return object("Secret", name, "annotations: {bulk: "+strings.Repeat("x", 100_000)+"}")
 	}))
@@ -177,7 +177,7 @@ func TestAWantedThatNeedsShareIsWorkedOutOnce(t *testing.T) {
 	first.WantedWith = &first
 	second := first
 	second.Name = "second"
-	details := f.read(first, second).Get(f.key(configMaps, "a")).Details
+	details := f.read(first, second).Get(f.key(configMaps, "a")).Details.All()
 	wantEqual(t, "details, and calls", [2]int{len(details), asked}, [2]int{2, 1})
 }
 
@@ -243,5 +243,5 @@ func TestListDeliversEachBodyOnceThoughAPageIsReadTwice(t *testing.T) {
 
 	objects, err := f.client.Objects(t.Context(), configMaps, f.namespace, many, payloadOf(inventory.Need{}).Need)
 	f.must(err)
-	wantEqual(t, "records, and details of one", [2]int{len(objects), len(objects[0].Details)}, [2]int{6, 1})
+	wantEqual(t, "records, and details of one", [2]int{len(objects), len(objects[0].Details.All())}, [2]int{6, 1})
 }

@@ -10,6 +10,8 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
 
 // The envelope's field numbers, from apimachinery's generated.proto files.
@@ -28,16 +30,20 @@ var errBadProtobuf = errors.New("the server's answer is not valid protobuf")
 // wireStream reads length-delimited fields off a response, one at a time.
 type wireStream struct {
 	*bufio.Reader
-	offset uint64
-	spill  []byte // for a field larger than the reader's buffer
+	offset  uint64
+	spill   []byte              // for a field larger than the reader's buffer
+	objects []*inventory.Object // of the page so far
 }
 
-var wireStreams = sync.Pool{New: func() any { return &wireStream{Reader: bufio.NewReaderSize(nil, 64<<10)} }}
+var wireStreams = sync.Pool{New: func() any { return &wireStream{Reader: bufio.NewReaderSize(nil, 32<<10)} }}
 
 // page decodes a list as it arrives, so that only one item's bytes are in memory.
 func (d *wireDecoder) page(body io.Reader) (got page, err error) {
 	s := wireStreams.Get().(*wireStream)
 	defer func() {
+		got.objects = append(got.objects, s.objects...)
+		clear(s.objects)
+		s.objects = s.objects[:0]
 		s.Reset(nil)
 		wireStreams.Put(s)
 		if errors.Is(err, io.EOF) {
@@ -60,7 +66,7 @@ func (d *wireDecoder) page(body io.Reader) (got page, err error) {
 				d.continues(got.next)
 			}
 		case listItems:
-			got.objects = append(got.objects, d.item(value))
+			s.objects = append(s.objects, d.item(value))
 			err = d.takeError()
 		}
 	}

@@ -16,6 +16,7 @@ import (
 // Field numbers, from apimachinery's meta/v1/generated.proto.
 const (
 	itemMetadata = 1
+	itemData     = 2 // of a Secret and of a ConfigMap, from core/v1's
 
 	metaName            = 1
 	metaNamespace       = 3
@@ -41,25 +42,31 @@ const (
 	timeSeconds = 1
 )
 
+// ownerFlags are what every reference's *bool points at.
+var ownerFlags = [2]bool{false, true}
+
 // wireDecoder makes compact records straight from the protobuf of one resource's
 // items. It steps over managedFields and unkept annotations, which are most of the bytes.
 type wireDecoder struct {
-	kind    *schema.GroupVersionKind
-	strings inventory.Strings
-	flags   [2]bool // what every reference's *bool points at
-	broken  bool
+	kind                *schema.GroupVersionKind
+	strings             inventory.Strings
+	labels, annotations inventory.Packer
+	broken              bool
 	// continues, if set, is given the continue token as soon as it has arrived.
 	continues func(token string)
+	// reduce, if set, is given each object with its data.
+	reduce func(*inventory.Object, inventory.Data)
+	data   inventory.Data
 
 	// A list is sorted by name, so siblings are neighbours, and can share these with the last item.
-	last                inventory.Object
-	labels, annotations inventory.Pairs
-	owners              []metav1.OwnerReference
-	finalizers          []string
+	last       inventory.Object
+	owners     []metav1.OwnerReference
+	finalizers []string
+	own        []byte
 }
 
 func newWireDecoder(kind *schema.GroupVersionKind) *wireDecoder {
-	return &wireDecoder{kind: kind, flags: [2]bool{false, true}}
+	return &wireDecoder{kind: kind, data: inventory.Data{}}
 }
 
 // wireValue is a field's value: its bytes, or the number if it is a varint.
@@ -114,13 +121,26 @@ func (d *wireDecoder) takeError() error {
 func (d *wireDecoder) item(message []byte) *inventory.Object {
 	var metadata []byte
 	for number, value := range d.fields(message) {
-		if number == itemMetadata {
+		switch {
+		case number == itemMetadata:
 			metadata = value.bytes
+		case number == itemData && d.reduce != nil:
+			key, content := d.entry(value.bytes)
+			d.data[d.strings.Of(key)] = content
 		}
 	}
+	o := d.object(metadata)
+	if d.reduce != nil {
+		d.reduce(o, d.data)
+		clear(d.data)
+	}
+	return o
+}
+
+func (d *wireDecoder) object(metadata []byte) *inventory.Object {
 	o := &inventory.Object{Type: d.kind}
 	var name, uid, version []byte
-	d.labels, d.annotations, d.owners, d.finalizers = d.labels[:0], d.annotations[:0], d.owners[:0], d.finalizers[:0]
+	d.owners, d.finalizers = d.owners[:0], d.finalizers[:0]
 	for number, value := range d.fields(metadata) {
 		switch number {
 		case metaName:
@@ -136,11 +156,10 @@ func (d *wireDecoder) item(message []byte) *inventory.Object {
 		case metaDeleted:
 			o.Deleted = new(time.Unix(d.seconds(value.bytes), 0).UTC())
 		case metaLabels:
-			key, text := d.entry(value.bytes)
-			d.labels = append(d.labels, inventory.Pair{Key: d.strings.Of(key), Value: d.strings.Of(text)})
+			d.labels.Add(d.entry(value.bytes))
 		case metaAnnotations:
 			if key, text := d.entry(value.bytes); inventory.KeepsAnnotation(string(key)) {
-				d.annotations = append(d.annotations, inventory.Pair{Key: d.strings.Of(key), Value: d.strings.Of(text)})
+				d.annotations.Add(key, text)
 			}
 		case metaOwners:
 			d.owners = append(d.owners, d.owner(value.bytes))
@@ -148,11 +167,10 @@ func (d *wireDecoder) item(message []byte) *inventory.Object {
 			d.finalizers = append(d.finalizers, d.strings.Of(value.bytes))
 		}
 	}
-	unique := string(name) + string(uid) + string(version) // one allocation for the three
+	d.own = append(append(append(d.own[:0], name...), uid...), version...)
+	unique := string(d.own) // one allocation for the three
 	o.Name, o.UID, o.ResourceVersion = unique[:len(name)], types.UID(unique[len(name):][:len(uid)]), unique[len(name)+len(uid):]
-	d.labels.Sort()
-	d.annotations.Sort()
-	o.Labels, o.Annotations = shared(d.labels, &d.last.Labels), shared(d.annotations, &d.last.Annotations)
+	o.Labels, o.Annotations = d.labels.Pack(), d.annotations.Pack()
 	o.Owners, o.Finalizers = shared(d.owners, &d.last.Owners), shared(d.finalizers, &d.last.Finalizers)
 	return o
 }
@@ -201,9 +219,9 @@ func (d *wireDecoder) owner(message []byte) (ref metav1.OwnerReference) {
 		case ownerAPIVersion:
 			ref.APIVersion = d.strings.Of(value.bytes)
 		case ownerController:
-			ref.Controller = &d.flags[min(value.number, 1)]
+			ref.Controller = &ownerFlags[min(value.number, 1)]
 		case ownerBlocks:
-			ref.BlockOwnerDeletion = &d.flags[min(value.number, 1)]
+			ref.BlockOwnerDeletion = &ownerFlags[min(value.number, 1)]
 		}
 	}
 	return ref

@@ -5,16 +5,11 @@ import (
 	"fmt"
 	"slices"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
-
-// StoredDetail is one Detail of one object. It is kept as JSON so that a
-// snapshot carries it without knowing its type.
-type StoredDetail struct {
-	Name  string          `json:"name"`
-	Value json.RawMessage `json:"value"`
-}
 
 // Need tells a reader which objects' bodies a rule needs, and how to reduce them.
 type Need struct {
@@ -29,8 +24,12 @@ type Need struct {
 	// WantedWith, if set, is the first of several needs that have one Wanted, which a reader works out once.
 	WantedWith *Need
 
-	reduce func(body []byte) (json.RawMessage, error)
+	reduce     func(body []byte) (json.RawMessage, error)
+	reduceData func(Data) (json.RawMessage, error)
 }
+
+// Data is the data of a Secret or a ConfigMap, without a Secret's base64.
+type Data map[string][]byte
 
 // Applies reports whether the object is of the need's kinds and labels.
 func (n Need) Applies(o *Object) bool {
@@ -40,11 +39,23 @@ func (n Need) Applies(o *Object) bool {
 // Collect reduces the object's whole body, as JSON, and stores the result on it.
 func (n Need) Collect(o *Object, body []byte) error {
 	value, err := n.reduce(body)
+	return n.store(o, value, err)
+}
+
+// ReadsOnlyData reports whether CollectData can stand in for Collect.
+func (n Need) ReadsOnlyData() bool { return n.reduceData != nil }
+
+// CollectData is Collect for a reader that has the data without the JSON around it. It keeps none of the bytes.
+func (n Need) CollectData(o *Object, data Data) error {
+	value, err := n.reduceData(data)
+	return n.store(o, value, err)
+}
+
+func (n Need) store(o *Object, value json.RawMessage, err error) error {
 	if err != nil {
 		return fmt.Errorf("reading %s of %s: %w", n.Name, o, err)
 	}
-	o.Details = slices.DeleteFunc(slices.Clone(o.Details), func(d StoredDetail) bool { return d.Name == n.Name })
-	o.Details = append(o.Details, StoredDetail{n.Name, value})
+	o.Details = o.Details.With(n.Name, value)
 	return nil
 }
 
@@ -64,6 +75,12 @@ func NewDetail[T any](need Need, extract func(body []byte) (T, error)) Detail[T]
 	return Detail[T]{need}
 }
 
+// OrFromData gives a detail of Secrets or ConfigMaps a second way to the same value, which spares decoding JSON.
+func (d Detail[T]) OrFromData(extract func(Data) T) Detail[T] {
+	d.reduceData = func(data Data) (json.RawMessage, error) { return json.Marshal(extract(data)) }
+	return d
+}
+
 // Fields is the extract function of a detail whose type mirrors a part of the body.
 func Fields[T any](body []byte) (T, error) {
 	var value T
@@ -71,15 +88,14 @@ func Fields[T any](body []byte) (T, error) {
 	return value, err
 }
 
+// asWritten reads what encoding/json wrote, in one pass where that takes two.
+var asWritten = jsonv2.JoinOptions(jsonv1.DefaultOptionsV1(), jsonv1.ReportErrorsWithLegacySemantics(false))
+
 // Of decodes the object's detail. If it was not collected, the caller has a gap: see Missing.
 func (d Detail[T]) Of(o *Object) (value T, collected bool) {
-	for _, stored := range o.Details {
-		if stored.Name == d.Name {
-			err := json.Unmarshal(stored.Value, &value)
-			return value, err == nil
-		}
-	}
-	return value, false
+	stored := o.Details.Get(d.Name)
+	collected = stored != nil && jsonv2.Unmarshal(stored, &value, asWritten) == nil
+	return value, collected
 }
 
 // Missing is the gap left by an object whose detail was not collected.

@@ -1,21 +1,15 @@
-package e2e
+package main
 
 import (
 	"bytes"
-	"cmp"
 	"compress/gzip"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"io"
-	"math"
 	"math/rand/v2"
 	"strconv"
 	"strings"
-	"testing"
-	"time"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -26,82 +20,29 @@ import (
 
 const releases, revisions, objectsEach = 500, 10, 10
 
-// BenchmarkRecords compares what Helm's checks add to an audit with the time to
-// fetch the records and throw them away. Run it with -benchtime 5x; it reports minima.
-func BenchmarkRecords(b *testing.B) {
+// seedReleases starts a cluster that holds healthy Helm releases, and little else.
+func (b *bench) seedReleases() *testcluster.Cluster {
+	progress("seeding a cluster of %d releases", releases)
 	cluster := testcluster.New(b)
 	client, namespace := coreclient.NewForConfigOrDie(cluster.Config), cluster.Namespace(b)
-	seed(b, client, namespace)
-	var helmChecks []string
-	for _, check := range helm.Checks {
-		helmChecks = append(helmChecks, check.Name)
-	}
-	shell := cluster.Shell(b)
-	least := map[string]float64{}
-	note := func(name string, took time.Duration) {
-		least[name] = min(cmp.Or(least[name], math.Inf(1)), took.Seconds())
-	}
-	audit := func(name string, flags ...string) {
-		cmd := shell.Command(b, "kubectl-owner", append([]string{"audit", "-A", "--fail-on=warning"}, flags...)...)
-		if result := testcluster.Capture(b, cmd); result.Code != 0 {
-			b.Fatalf("%+v", result)
+	b.concurrently(releases, func(release int) error {
+		id := helm.ID{Namespace: namespace, Name: "app-" + strconv.Itoa(release)}
+		for i := range objectsEach {
+			meta := metav1.ObjectMeta{Name: fmt.Sprintf("%s-%d", id.Name, i), Annotations: map[string]string{
+				"meta.helm.sh/release-name": id.Name, "meta.helm.sh/release-namespace": namespace,
+			}}
+			if _, err := client.ConfigMaps(namespace).Create(b.Context(), &corev1.ConfigMap{ObjectMeta: meta}, metav1.CreateOptions{}); err != nil {
+				return err
+			}
 		}
-		note("cpu "+name, cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime())
-	}
-	testcluster.Plugin(b, "kubectl-owner")
-	runs := map[string]func(){
-		"with":    func() { audit("with") },
-		"without": func() { audit("without", "--skip", strings.Join(helmChecks, ",")) },
-		"fetch": func() {
-			body, err := client.RESTClient().Get().Resource("secrets").Param("labelSelector", "owner=helm").
-				SetHeader("Accept", "application/json").Stream(b.Context())
-			if err == nil {
-				_, err = io.Copy(io.Discard, body)
-				_ = body.Close()
+		for revision := 1; revision <= revisions; revision++ {
+			if _, err := client.Secrets(namespace).Create(b.Context(), seededRecord(id, revision), metav1.CreateOptions{}); err != nil {
+				return err
 			}
-			if err != nil {
-				b.Fatal(err)
-			}
-		},
-	}
-	for b.Loop() {
-		for name, run := range runs {
-			began := time.Now()
-			run()
-			note(name, time.Since(began))
 		}
-	}
-	b.ReportMetric(least["with"]-least["without"], "s-added")
-	b.ReportMetric(least["cpu with"]-least["cpu without"], "cpu-s-added")
-	b.ReportMetric(least["fetch"], "s-fetch")
-	b.ReportMetric((least["with"]-least["without"])/least["fetch"], "added/fetch")
-}
-
-func seed(b *testing.B, client coreclient.CoreV1Interface, namespace string) {
-	var writers errgroup.Group
-	writers.SetLimit(8)
-	for release := range releases {
-		writers.Go(func() error {
-			id := helm.ID{Namespace: namespace, Name: "app-" + strconv.Itoa(release)}
-			for i := range objectsEach {
-				meta := metav1.ObjectMeta{Name: fmt.Sprintf("%s-%d", id.Name, i), Annotations: map[string]string{
-					"meta.helm.sh/release-name": id.Name, "meta.helm.sh/release-namespace": namespace,
-				}}
-				if _, err := client.ConfigMaps(namespace).Create(b.Context(), &corev1.ConfigMap{ObjectMeta: meta}, metav1.CreateOptions{}); err != nil {
-					return err
-				}
-			}
-			for revision := 1; revision <= revisions; revision++ {
-				if _, err := client.Secrets(namespace).Create(b.Context(), seededRecord(id, revision), metav1.CreateOptions{}); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-	}
-	if err := writers.Wait(); err != nil {
-		b.Fatal(err)
-	}
+		return nil
+	})
+	return cluster
 }
 
 // settings are that many lines of YAML, which compress about as well as a real chart's.
