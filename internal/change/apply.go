@@ -86,7 +86,7 @@ func (c *Client) Apply(ctx context.Context, p *plan.Plan, options Options) (Resu
 	options.Concurrency = cmp.Or(max(options.Concurrency, 0), DefaultConcurrency)
 
 	if options.DryRun || options.Rehearse {
-		result := order.run(ctx, options, (&writer{client: c, guards: newGuards(c)}).apply)
+		result := order.run(ctx, options, c.newWriter(nil, options.Concurrency).apply)
 		passed := result.Count(plan.Done) == len(result.Outcomes)
 		for i := range result.Outcomes {
 			if outcome := &result.Outcomes[i]; outcome.Status == plan.Done && options.DryRun {
@@ -105,7 +105,7 @@ func (c *Client) Apply(ctx context.Context, p *plan.Plan, options Options) (Resu
 	if err != nil {
 		return Pending(p), fmt.Errorf("nothing was changed, since no journal can be written (choose a folder with --journal-dir): %w", err)
 	}
-	result := order.run(ctx, options, (&writer{client: c, guards: newGuards(c), journal: log}).apply)
+	result := order.run(ctx, options, c.newWriter(log, options.Concurrency).apply)
 	kept, err := log.Close(result.Count(plan.Done) == len(result.Outcomes))
 	if kept {
 		result.ID = log.ID

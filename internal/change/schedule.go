@@ -97,7 +97,19 @@ func (s *schedule) release(settled *step, waiting []int) (ready []*step) {
 func (s *schedule) run(ctx context.Context, options Options, apply func(context.Context, *step) Outcome) Result {
 	result := Result{Outcomes: make([]Outcome, len(s.steps))}
 	waiting, ready := s.start()
-	finished := make(chan *step)
+	// Nearly as many changes get ready as are in flight; with one in flight, none, which keeps the plan's order.
+	turns := min(options.Concurrency, len(s.steps))
+	workers := 2*turns - 1
+	started, finished := make(chan *step), make(chan *step)
+	defer close(started)
+	for range workers {
+		go func() {
+			for st := range started {
+				result.Outcomes[st.index] = apply(ctx, st)
+				finished <- st
+			}
+		}()
+	}
 	running, settled := 0, 0
 	settle := func(st *step) {
 		ready = append(ready, s.release(st, waiting)...)
@@ -106,9 +118,12 @@ func (s *schedule) run(ctx context.Context, options Options, apply func(context.
 		}
 	}
 	for settled < len(s.steps) {
-		if len(ready) == 0 || running == options.Concurrency {
-			settle(<-finished)
-			running--
+		if len(ready) == 0 || running == workers {
+			// Changes that start together share a sync of the journal.
+			for wait := true; wait; wait = running > turns*5/4 {
+				settle(<-finished)
+				running--
+			}
 			continue
 		}
 		st := ready[0]
@@ -119,10 +134,7 @@ func (s *schedule) run(ctx context.Context, options Options, apply func(context.
 			continue
 		}
 		running++
-		go func() {
-			result.Outcomes[st.index] = apply(ctx, st)
-			finished <- st
-		}()
+		started <- st
 	}
 	result.Outcomes = result.Outcomes[:s.changes]
 	result.Interrupted = ctx.Err() != nil && result.Count(plan.Done) < s.changes

@@ -7,8 +7,11 @@ import (
 	"fmt"
 	"slices"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
@@ -17,13 +20,29 @@ import (
 
 // stored is an object as the server returned it.
 type stored struct {
-	metav1.ObjectMeta `json:"metadata"`
-	body              json.RawMessage
+	storedMeta `json:"metadata"`
+	body       json.RawMessage
 }
+
+// storedMeta is all that is decoded of the answer to each write.
+type storedMeta struct {
+	UID               types.UID      `json:"uid"`
+	ResourceVersion   string         `json:"resourceVersion"`
+	DeletionTimestamp *metav1.Time   `json:"deletionTimestamp"`
+	ManagedFields     []fieldsWriter `json:"managedFields"`
+}
+
+type fieldsWriter struct {
+	Manager     string `json:"manager"`
+	Subresource string `json:"subresource"`
+}
+
+// asClientGo accepts what every other client of the server does.
+var asClientGo = jsonv2.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 func parseStored(body []byte) (*stored, error) {
 	s := &stored{body: body}
-	if err := json.Unmarshal(body, s); err != nil {
+	if err := jsonv2.Unmarshal(body, s, asClientGo); err != nil {
 		return nil, fmt.Errorf("the server's answer is not an object: %w", err)
 	}
 	return s, nil
@@ -31,15 +50,15 @@ func parseStored(body []byte) (*stored, error) {
 
 // field returns the value at the path, or nil, and how many steps of the path exist.
 func (s *stored) field(path []string) (value json.RawMessage, depth int) {
-	value = s.body
+	found := jsontext.Value(s.body)
 	for i, key := range path {
-		var fields map[string]json.RawMessage
-		if json.Unmarshal(value, &fields) != nil || fields[key] == nil || string(fields[key]) == "null" {
+		var fields map[string]jsontext.Value
+		if jsonv2.Unmarshal(found, &fields, asClientGo) != nil || fields[key] == nil || fields[key].Kind() == 'n' {
 			return nil, i
 		}
-		value = fields[key]
+		found = fields[key]
 	}
-	return value, len(path)
+	return json.RawMessage(found), len(path)
 }
 
 // isNot says why what has the object's name, perhaps nothing, is not that object.
@@ -76,7 +95,7 @@ func (s *stored) contentHash() (string, error) {
 
 // writtenOnlyByUs reports whether no other client has set a field outside the status.
 func (s *stored) writtenOnlyByUs() bool {
-	return len(s.ManagedFields) > 0 && !slices.ContainsFunc(s.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+	return len(s.ManagedFields) > 0 && !slices.ContainsFunc(s.ManagedFields, func(entry fieldsWriter) bool {
 		return entry.Manager != fieldManager && entry.Subresource == ""
 	})
 }

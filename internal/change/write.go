@@ -21,6 +21,12 @@ type writer struct {
 	client  *Client
 	guards  *guards
 	journal *journal.Writer
+	// turns holds one token for each change in flight.
+	turns chan struct{}
+}
+
+func (c *Client) newWriter(log *journal.Writer, concurrency int) *writer {
+	return &writer{client: c, guards: newGuards(c), journal: log, turns: make(chan struct{}, concurrency)}
 }
 
 // write is one change on its way: read what it needs, begin, send.
@@ -73,6 +79,17 @@ func (w *write) make(ctx context.Context) error {
 		w.intent = journal.Intent{N: w.intent.N, Action: journal.Stage, Needs: w.intent.Needs}
 		return w.begin(ctx)
 	}
+	// A plain patch knows its intent already, so it waits for the disk and its guards while others have the turns.
+	if w.Action == plan.Patch && w.Rewrite == nil && w.Precondition == nil {
+		if err := w.begin(context.WithoutCancel(ctx)); err != nil {
+			return err
+		}
+	}
+	w.turns <- struct{}{}
+	defer func() { <-w.turns }()
+	if ctx.Err() != nil {
+		return skip(interrupted)
+	}
 	if w.Precondition != nil && !w.dryRun() {
 		if err := w.Precondition(ctx); err != nil {
 			return skip("%v", err)
@@ -114,7 +131,7 @@ func (w *write) begin(ctx context.Context) error {
 	return nil
 }
 
-// prepare is the last step before any request that writes.
+// prepare is the last step before any request that writes. It asks again of guards that aged while the change waited.
 func (w *write) prepare(ctx context.Context, verb string, object inventory.Ref) (*rest.Request, error) {
 	request, err := w.client.request(ctx, verb, object)
 	if err != nil {

@@ -17,6 +17,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
@@ -72,6 +73,7 @@ type Proxy struct {
 	mu       sync.Mutex
 	choose   func(Request) Fault
 	pageSize int
+	near     bool
 	requests []Request
 }
 
@@ -114,6 +116,16 @@ func (p *Proxy) LimitPages(size int) {
 	p.pageSize = size
 }
 
+// distance is how long discovery is held up, so that a client treats the server as one on another machine.
+const distance = 4 * time.Millisecond
+
+// ComeNear lets a client find that the server is on this machine, if that is not too busy.
+func (p *Proxy) ComeNear() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.near = true
+}
+
 // Requests returns those that have arrived so far, in order.
 func (p *Proxy) Requests() []Request {
 	p.mu.Lock()
@@ -133,7 +145,11 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 		query.Set("limit", strconv.Itoa(p.pageSize))
 		r.URL.RawQuery = query.Encode()
 	}
+	distant := !p.near
 	p.mu.Unlock()
+	if distant && request.Resource == "" {
+		time.Sleep(distance)
+	}
 	if fault == nil {
 		p.forward.ServeHTTP(w, r)
 		return

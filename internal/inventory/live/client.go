@@ -30,19 +30,18 @@ type Client struct {
 	contextName string
 	patience    patience
 
-	mu          sync.Mutex
-	uid         types.UID
-	catalog     *inventory.Catalog // the last one discovered, for Get and List
-	concurrency int                // that of the last Read, which later look-ups keep to
-	occupied    int                // of the concurrency
-	exclude     []string           // likewise
+	mu      sync.Mutex
+	uid     types.UID
+	catalog *inventory.Catalog // the last one discovered, for Get and List
+	turns   chan struct{}      // one token for each request in flight; as many as in the last Read, which later look-ups keep to
+	exclude []string           // likewise
 }
 
 // Connect prepares a client, and sends no request. config.Timeout bounds each
 // request; without it, a request fails after a minute of silence.
 func Connect(config *rest.Config, contextName string) (*Client, error) {
 	config = rest.CopyConfig(config)
-	c := &Client{contextName: contextName, patience: defaultPatience, concurrency: DefaultConcurrency}
+	c := &Client{contextName: contextName, patience: defaultPatience, turns: make(chan struct{}, DefaultConcurrency)}
 	c.patience.request, config.Timeout = config.Timeout, 0
 	config.QPS = -1
 	config.WarningHandler, config.WarningHandlerWithContext = nil, rest.NoWarnings{}
@@ -88,34 +87,18 @@ func (c *Client) Identity(ctx context.Context) inventory.Cluster {
 	return inventory.Cluster{Context: c.contextName, Server: c.Server(), UID: uid}
 }
 
-func (c *Client) occupy(requests int) {
+func (c *Client) currentTurns() chan struct{} {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.occupied += requests
-}
-
-// occupySpare takes one of the requests that the bound allows and nothing is using, if there is one.
-func (c *Client) occupySpare() bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	spare := c.occupied < c.concurrency
-	if spare {
-		c.occupied++
-	}
-	return spare
+	return c.turns
 }
 
 // inParallel calls do for each index below n, in order, with a bounded number at once.
 func (c *Client) inParallel(n int, do func(i int)) {
-	c.mu.Lock()
-	workers := min(c.concurrency, n)
-	c.occupied += workers
-	c.mu.Unlock()
 	indexes := make(chan int)
 	var running sync.WaitGroup
-	for range workers {
+	for range min(cap(c.currentTurns()), n) {
 		running.Go(func() {
-			defer c.occupy(-1)
 			for i := range indexes {
 				do(i)
 			}

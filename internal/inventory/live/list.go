@@ -17,17 +17,16 @@ import (
 func (c *Client) list(ctx context.Context, q query) ([]*inventory.Object, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel() // ends any request for a page that is no longer wanted
-	_, _, atOnce := q.paging()
-	p := &pager{c, q, make(chan struct{}, atOnce)}
+	p := &pager{c, q, make(chan struct{}, pagesAtOnce)}
 	var pages [][]*inventory.Object
-	request := p.request(ctx, "", func() {})
+	request := p.request(ctx, "")
 	for restarts := 0; ; {
 		<-request.done
 		if (apierrors.IsResourceExpired(request.err) || apierrors.IsGone(request.err)) && restarts < listRestarts {
 			// The server offers a token to go on with, but the pages would be of different moments.
 			restarts++
 			q.count(-len(slices.Concat(pages...)))
-			pages, request = nil, p.request(ctx, "", func() {})
+			pages, request = nil, p.request(ctx, "")
 			continue
 		}
 		if request.err != nil {
@@ -44,7 +43,7 @@ func (c *Client) list(ctx context.Context, q query) ([]*inventory.Object, error)
 		case request.ahead != nil && request.ahead.token == request.next:
 			request = request.ahead
 		default:
-			request = p.request(ctx, request.next, func() {})
+			request = p.request(ctx, request.next)
 		}
 	}
 }
@@ -66,11 +65,11 @@ type pageRequest struct {
 	ahead *pageRequest
 }
 
-// request starts to read a page. Its continue token comes before its items, so with
-// a request to spare, the next page is asked for at once, which hides a round trip.
-func (p *pager) request(ctx context.Context, token string, finished func()) *pageRequest {
+// request starts to read a page. Its continue token comes before its items, so the
+// next page gets in line at once, which hides a round trip and lets both be decoded together.
+func (p *pager) request(ctx context.Context, token string) *pageRequest {
 	c, q := p.Client, p.q
-	accept, size, _ := q.paging()
+	accept, size := q.paging()
 	parameters := url.Values{"limit": {strconv.Itoa(size)}}
 	for name, value := range map[string]string{"labelSelector": q.labels, "fieldSelector": q.fields, "continue": token} {
 		if value != "" {
@@ -84,13 +83,12 @@ func (p *pager) request(ctx context.Context, token string, finished func()) *pag
 	wire := newWireDecoder(q.kind())
 	wire.reduce = q.reduceData
 	wire.continues = func(next string) {
-		if r.ahead == nil && next != token && c.occupySpare() {
-			r.ahead = p.request(ctx, next, func() { c.occupy(-1) })
+		if r.ahead == nil && next != token {
+			r.ahead = p.request(ctx, next)
 		}
 	}
 	go func() {
 		defer close(r.done)
-		defer finished()
 		p.inFlight <- struct{}{}
 		defer func() { <-p.inFlight }()
 		r.err = c.fetch(ctx, address, accept, func(body answer) (err error) {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"math"
 	"net/url"
 	"path"
 
@@ -28,8 +27,8 @@ const (
 	// Pages come one after another, so they are large; an unpaged list can exhaust a server's memory.
 	metadataPageSize = 5000
 	bodyPageSize     = 500
-	// bodyPagesAtOnce bounds what the server holds for one list, since a body can be a megabyte.
-	bodyPagesAtOnce = 4
+	// pagesAtOnce bounds what the server holds for one list.
+	pagesAtOnce = 4
 	// listRestarts bounds how often a list begins again because its continue token expired.
 	listRestarts = 2
 )
@@ -56,15 +55,15 @@ func (q query) kind() *schema.GroupVersionKind {
 	return &kind
 }
 
-// paging is the form in which to ask for a page, its size, and how many may be in flight.
-func (q query) paging() (accept string, size, atOnce int) {
+// paging is the form in which to ask for a page, and its size.
+func (q query) paging() (accept string, size int) {
 	switch {
 	case q.reduce == nil:
-		return acceptMetadataList, metadataPageSize, math.MaxInt
+		return acceptMetadataList, metadataPageSize
 	case q.reduceData != nil:
-		return acceptData, bodyPageSize, bodyPagesAtOnce
+		return acceptData, bodyPageSize
 	default:
-		return runtime.ContentTypeJSON, bodyPageSize, 1
+		return runtime.ContentTypeJSON, bodyPageSize
 	}
 }
 

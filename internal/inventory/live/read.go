@@ -37,7 +37,7 @@ func (c *Client) Read(ctx context.Context, options Options) (*inventory.Inventor
 		return nil, fmt.Errorf("%q is not the name of a namespace", options.Namespace)
 	}
 	c.mu.Lock()
-	c.concurrency = cmp.Or(max(options.Concurrency, 0), DefaultConcurrency)
+	c.turns = make(chan struct{}, cmp.Or(max(options.Concurrency, 0), DefaultConcurrency))
 	c.exclude = options.Exclude
 	c.mu.Unlock()
 

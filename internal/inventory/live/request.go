@@ -24,6 +24,13 @@ type answer struct {
 
 // fetch sends a GET and hands the answer to read, again if the failure may pass.
 func (c *Client) fetch(ctx context.Context, address *url.URL, accept string, read func(answer) error) error {
+	turns := c.currentTurns()
+	select {
+	case turns <- struct{}{}:
+		defer func() { <-turns }()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 	return c.patience.retry(ctx, func() error { return c.fetchOnce(ctx, address, accept, read) })
 }
 

@@ -40,6 +40,9 @@ func newWeather(t *testing.T, c *testcluster.Cluster, random *rand.Rand) *weathe
 		events: map[string]func(){}, asked: map[string]int{}, struck: map[string]bool{},
 	}
 	w.LimitPages(pick(random, 2, 3, 500))
+	if w.seed%3 == 0 {
+		w.ComeNear()
+	}
 	w.Inject(w.choose)
 	return w
 }
