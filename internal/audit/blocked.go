@@ -38,7 +38,7 @@ func (p *pass) checkBlocked(o *inventory.Object, lastCreation time.Time) {
 	if outcome.Eventually != finding.Stuck && overdue < p.options.StuckAfter {
 		return
 	}
-	f := finding.Finding{Check: DeletionBlocked, Severity: finding.Warning, Remedy: ownerCommand("why", o)}
+	f := finding.Finding{Check: DeletionBlocked, Severity: finding.Warning, Remedy: finding.Remedy("why", o)}
 	late := o.String() + " has been terminating for " + duration.HumanDuration(overdue)
 	// A plain dump does not say when it was taken, so an age would be the dump's own.
 	timed := p.inv.Catalog.Discovered

@@ -35,7 +35,7 @@ func (p *pass) reportCycle(members []*inventory.Object) {
 		fault = names[0] + " owns itself"
 	}
 	for _, o := range members {
-		f := finding.Finding{Check: OwnerCycle, Severity: finding.Warning, Remedy: ownerCommand("tree", o, "--up")}
+		f := finding.Finding{Check: OwnerCycle, Severity: finding.Warning, Remedy: finding.Remedy("tree", o, "--up")}
 		for _, link := range p.Graph.Links(o) {
 			if inCycle[link.Bearer] {
 				f.Owner = new(link.Bearer.Ref())
@@ -43,7 +43,7 @@ func (p *pass) reportCycle(members []*inventory.Object) {
 		}
 		switch outcome := p.Prediction.Outcome(o); {
 		case o.HasFinalizer(metav1.FinalizerDeleteDependents) && o.Terminating() && outcome.Eventually == finding.Stuck:
-			f.Severity, f.Remedy = finding.Error, ownerCommand("why", o)
+			f.Severity, f.Remedy = finding.Error, finding.Remedy("why", o)
 			f.Message = fault + ", and the foreground deletion of " + o.String() + " will never finish."
 		case outcome.Worst() == finding.Kept:
 			f.Message = fault + ": deleting one takes the rest, none goes otherwise, and a foreground deletion can deadlock."

@@ -3,7 +3,6 @@ package audit
 import (
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
-	"github.com/kubectl-owner/kubectl-owner/internal/text"
 )
 
 // pass is one run of the checks over one inventory.
@@ -78,9 +77,4 @@ func (p *pass) wants(f finding.Finding, labels inventory.Pairs) bool {
 		return p.selects(key, labels)
 	}
 	return false
-}
-
-// ownerCommand is "kubectl owner VERB TYPE/NAME -n NAMESPACE FLAG…".
-func ownerCommand(verb string, o *inventory.Object, flags ...string) string {
-	return text.Command(append(append([]string{"kubectl", "owner", verb}, o.Ref().Args()...), flags...)...)
 }

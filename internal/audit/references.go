@@ -70,12 +70,12 @@ func (p *pass) checkLinks(o *inventory.Object) {
 
 func (p *pass) describeLink(check string, o *inventory.Object, link graph.Link, links []graph.Link) finding.Finding {
 	ref, outcome := link.Ref, p.Prediction.Outcome(o)
-	f := finding.Finding{Check: check, Severity: finding.Error, Owner: new(link.Named()), Remedy: ownerCommand("fix", o)}
+	f := finding.Finding{Check: check, Severity: finding.Error, Owner: new(link.Named()), Remedy: finding.Remedy("fix", o)}
 	owner := "its owner, " + ref.Kind + " " + ref.Name + ","
 	var fault, more string
 	switch check {
 	case OwnerMissing:
-		fault, f.Remedy = owner+" no longer exists", ownerCommand("fix", o, "--orphans=keep")
+		fault, f.Remedy = owner+" no longer exists", finding.Remedy("fix", o, "--orphans=keep")
 		if outcome.Worst() == finding.Kept {
 			f.Severity = finding.Warning
 		}
@@ -94,14 +94,14 @@ func (p *pass) describeLink(check string, o *inventory.Object, link graph.Link, 
 	case OwnerVersionUnserved:
 		fault, f.Severity = owner+" is named at "+ref.APIVersion+", which is not served", finding.Warning
 		if link.Bearer == nil && p.inv.ProvesAbsent(link.Key) {
-			more, f.Remedy = " That owner is gone, so correcting the version would let the collector delete it.", ownerCommand("fix", o, "--orphans=keep")
+			more, f.Remedy = " That owner is gone, so correcting the version would let the collector delete it.", finding.Remedy("fix", o, "--orphans=keep")
 		}
 	case OwnerKindUnknown:
 		fault, f.Severity, f.Remedy = owner+" is of a kind that "+ref.APIVersion+" does not serve", finding.Warning, ""
 		more = " If that CRD is installed again, the collector will find the owner gone, and act on it."
 	}
 	if o.Terminating() {
-		f.Remedy = ownerCommand("why", o) // fix leaves a terminating object alone
+		f.Remedy = finding.Remedy("why", o) // fix leaves a terminating object alone
 	}
 	f.Message = o.String() + " " + consequence(outcome, links) + ": " + fault + "." + more
 	return f
@@ -157,7 +157,7 @@ func (p *pass) checkDuplicates(o *inventory.Object) {
 			Check: OwnerDuplicate, Severity: finding.Warning, Owner: new(p.Graph.Resolve(o, o.Owners[first]).Named()),
 			Message: fmt.Sprintf("%s names one UID in two references that disagree: %s, and %s. The collector strips references by UID, so the wrong one can take the right one along.",
 				o, spell(o.Owners[first]), spell(ref)),
-			Remedy: ownerCommand("fix", o),
+			Remedy: finding.Remedy("fix", o),
 		})
 	}
 }

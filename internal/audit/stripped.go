@@ -37,7 +37,7 @@ func (p *pass) checkStripped(o *inventory.Object) {
 	p.report(o, finding.Finding{
 		Check: OwnerStripped, Severity: finding.Warning, Owner: new(parent.Ref()),
 		Message: o.String() + " has no owner, though its labels say that it was made for " + kind.Kind + " " + name + ". It would outlive that " + kind.Kind + ".",
-		Remedy:  ownerCommand("set", o, "--owner", parent.Ref().TypeName(), "--controller", "--block-owner-deletion"),
+		Remedy:  finding.Remedy("set", o, "--owner", parent.Ref().TypeName(), "--controller", "--block-owner-deletion"),
 	})
 }
 

@@ -1,5 +1,5 @@
 // Package finding holds the values in which every check reports. It decides
-// nothing, and imports only inventory.
+// nothing, and imports only inventory and text.
 package finding
 
 import (

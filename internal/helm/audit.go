@@ -63,7 +63,7 @@ func (a *audit) contested(o *inventory.Object, owner ID) {
 			a.gaps = append(a.gaps, a.unsettled(o.Key()))
 			return
 		}
-		f := finding.Finding{Object: o.Ref(), Remedy: fixCommand(o)}
+		f := finding.Finding{Object: o.Ref(), Remedy: finding.Remedy("fix", o)}
 		if rival.current() {
 			f.Check, f.Severity = Contested, finding.Error
 			f.Message = fmt.Sprintf("%s belongs to Helm release %s, but release %s still lists it. %s",
@@ -85,10 +85,6 @@ func (a *audit) beingAdopted(c claim) bool {
 	last := c.release().last()
 	return strings.HasPrefix(last.Status, "pending-") && a.inv.ReadAt.Sub(time.Unix(last.object.Created, 0)) < longestOperation &&
 		c.in(last) != nil && !slices.ContainsFunc(c, func(l listing) bool { return l.revision != last && l.current() })
-}
-
-func fixCommand(o *inventory.Object) string {
-	return text.Command(append([]string{"kubectl", "owner", "fix"}, o.Ref().Args()...)...)
 }
 
 // unrecorded reports whether the object is Helm's to account for, and no record of its release was seen.

@@ -134,7 +134,7 @@ func (ix *Index) rescue(o *inventory.Object, self, other ID, direct bool) string
 		return ""
 	}
 	if id, _ := ix.named(o); id == other {
-		return fixCommand(o)
+		return finding.Remedy("fix", o)
 	}
 	return transferCommand(o, other)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/finding"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/plan"
 	"github.com/kubectl-owner/kubectl-owner/internal/text"
@@ -149,5 +150,5 @@ func Namespaces(objects []*inventory.Object, release ID) []string {
 }
 
 func transferCommand(o *inventory.Object, to ID) string {
-	return text.Command(slices.Concat([]string{"kubectl", "owner", "transfer"}, o.Ref().Args(), []string{"--to-release", to.String()})...)
+	return finding.Remedy("transfer", o, "--to-release", to.String())
 }

@@ -5,10 +5,10 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/finding"
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/plan"
-	"github.com/kubectl-owner/kubectl-owner/internal/text"
 )
 
 // Unsticking is the scenario in which the objects that have the finalizer lose it.
@@ -32,7 +32,7 @@ func Unstick(terminating []*inventory.Object, finalizer string) *plan.Plan {
 			p.Warn(skipped(finalizer))
 		case o.GroupKind() == graph.Namespace && finalizer == "kubernetes":
 			p.LeftAlone = append(p.LeftAlone, plan.LeftAlone{
-				Object: o.Ref(), Remedy: text.Command("kubectl", "owner", "why", o.Ref().TypeName()),
+				Object: o.Ref(), Remedy: finding.Remedy("why", o),
 				Reason: "that finalizer stands for its contents, which would stay in storage with no namespace; mend what holds them",
 			})
 		case len(o.Finalizers) == 0:

@@ -123,7 +123,7 @@ func (a *assessor) remedy(o *inventory.Object) string {
 
 func (a *assessor) disownCommand(o *inventory.Object, ref metav1.OwnerReference) string {
 	owner := inventory.OwnerRef(ref, o.Namespace).TypeName()
-	return text.Command(slices.Concat([]string{"kubectl", "owner", "remove"}, o.Ref().Args(), []string{"--owner", owner})...)
+	return finding.Remedy("remove", o, "--owner", owner)
 }
 
 // crdRemedy labels the object's CRD, if it has one that could be the obstacle.

@@ -88,7 +88,7 @@ func (a *assessor) checkReferences(n *node) {
 			continue
 		}
 		found.Owner = &claimed
-		found.Remedy = text.Command(append([]string{"kubectl", "owner", "fix"}, n.Ref().Args()...)...)
+		found.Remedy = finding.Remedy("fix", n.Object)
 	}
 }
 

@@ -56,7 +56,7 @@ func Fix(to *plan.Plan, g *graph.Graph, findings []finding.Finding, orphans Orph
 		for _, check := range mended[p.object] {
 			to.LeftAlone = append(to.LeftAlone, plan.LeftAlone{
 				Object: p.object.Ref(), Check: check, Reason: "the repair is not safe, since " + p.harm,
-				Remedy: command("remove", p.object, "--all"),
+				Remedy: finding.Remedy("remove", p.object, "--all"),
 			})
 		}
 	}
@@ -157,7 +157,7 @@ func (m *mender) orphan(check string, link graph.Link, why string) {
 	if m.orphans == KeepOrphans {
 		m.note(check, "drop the reference to "+named(link.Ref)+", which is gone")
 	} else {
-		m.leave(check, link, why+". To drop the reference and keep the object:", command("fix", m.object, "--orphans=keep"))
+		m.leave(check, link, why+". To drop the reference and keep the object:", finding.Remedy("fix", m.object, "--orphans=keep"))
 	}
 }
 

@@ -8,9 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/finding"
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
-	"github.com/kubectl-owner/kubectl-owner/internal/text"
 )
 
 func controls(ref metav1.OwnerReference) bool { return ptr.Deref(ref.Controller, false) }
@@ -73,11 +73,6 @@ func ownersOf(g *graph.Graph, o *inventory.Object, refs []metav1.OwnerReference)
 // named reads "Deployment web". It has no namespace, so that alike changes fold.
 func named(ref metav1.OwnerReference) string { return ref.Kind + " " + ref.Name }
 
-// command is "kubectl owner VERB TYPE/NAME -n NAMESPACE FLAG…".
-func command(verb string, o *inventory.Object, flags ...string) string {
-	return text.Command(slices.Concat([]string{"kubectl", "owner", verb}, o.Ref().Args(), flags)...)
-}
-
 func removeCommand(o *inventory.Object, ref metav1.OwnerReference) string {
-	return command("remove", o, "--owner", inventory.OwnerRef(ref, "").TypeName())
+	return finding.Remedy("remove", o, "--owner", inventory.OwnerRef(ref, "").TypeName())
 }

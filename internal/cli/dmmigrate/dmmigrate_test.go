@@ -189,3 +189,12 @@ func (s site) convertsSamples(t *testing.T, dir string) {
 		t.Errorf("needs-decisions.yaml gave:\n%s", out)
 	}
 }
+
+func TestAManifestWhoseLinesEndInCRAloneIsNotTakenForAConfigFile(t *testing.T) {
+	var stderr bytes.Buffer
+	streams := genericiooptions.IOStreams{In: strings.NewReader("# saved\rapiVersion: v1\rkind: ConfigMap\r"), Out: new(bytes.Buffer), ErrOut: &stderr}
+	code := cli.Run(t.Context(), dmmigrate.New, streams, []string{"-f", "-", "--dry-run=client", "-o", "yaml"})
+	if code != cli.ExitFailed || !strings.Contains(stderr.String(), "LF or CRLF") {
+		t.Errorf("exit code %d: %s", code, &stderr)
+	}
+}

@@ -26,7 +26,7 @@ var (
 	configMapType = schema.GroupVersionKind{Version: "v1", Kind: "ConfigMap"}
 	errNoSource   = errors.New("if an upgrade removed it, give a saved copy with -f; if it is elsewhere, name it with --configmap NS/NAME")
 	// A config file has neither of the keys that open a manifest.
-	kindKey = regexp.MustCompile(`(?m)^(kind|apiVersion) *:|"kind"\s*:|[{,]\s*kind *:`)
+	kindKey = regexp.MustCompile(`(?m)(^|\r)(kind|apiVersion) *:|"kind"\s*:|[{,]\s*kind *:`)
 )
 
 type configMap struct {

@@ -64,6 +64,25 @@ func TestEveryShapeHoweverItWasSaved(t *testing.T) {
 	}
 }
 
+func TestLinesThatEndInCRAloneAreReadOrRefusedButNeverSkipped(t *testing.T) {
+	for shape, clean := range twoSecrets {
+		for opening, before := range map[string]string{"plain": "", "comment": "# saved\n", "marker": "--- # saved\n"} {
+			t.Run(shape+"/"+opening, func(t *testing.T) {
+				folder := files{"a.yaml": strings.ReplaceAll(before+clean, "\n", "\r"), "c.yaml": secretYAML("c")}.folder(t)
+				inv, _, err := Read([]string{folder}, Options{})
+				switch {
+				case err == nil:
+					same(t, []string{"Secret shop/a", "Secret shop/b", "Secret shop/c"}, names(inv))
+				case strings.HasPrefix(before+clean, "{"): // JSON, and then something that is not
+					failsWith(t, err, "not valid JSON")
+				default:
+					failsWith(t, err, "LF or CRLF")
+				}
+			})
+		}
+	}
+}
+
 const wholeSecret = `apiVersion: v1
 kind: Secret
 type: Opaque

@@ -66,7 +66,7 @@ func (f *file) atEnd(line int, err error) error {
 	return atLine(line, err)
 }
 
-var manifestKey = regexp.MustCompile(`(?m)^(- +)?['"]?(apiVersion|ownerReferences)['"]? *:|[{,]\s*"?apiVersion"?\s*:|^ +ownerReferences:`)
+var manifestKey = regexp.MustCompile(`(?m)(^|\r)(- +)?['"]?(apiVersion|ownerReferences)['"]? *:|[{,]\s*"?apiVersion"?\s*:|(^|\r) +ownerReferences:`)
 
 func (r *run) readFile(src source, in io.Reader) error {
 	r.buffer.Reset(decoded(limited(in, maxFile)))

@@ -97,9 +97,15 @@ func (s *stream) nextDocument() ([]byte, error) {
 	}
 }
 
+var errLoneCR = errors.New("a comment ends in CR alone, which would hide what follows: save the file with LF or CRLF line ends")
+
 func (s *stream) skipLine() error {
-	for {
-		if _, err := s.raw(); err != nil || !s.midLine {
+	for line := s.line; ; {
+		piece, err := s.raw()
+		if bytes.ContainsRune(bytes.TrimSpace(piece), '\r') {
+			return atLine(line, errLoneCR)
+		}
+		if err != nil || !s.midLine {
 			return err
 		}
 	}
