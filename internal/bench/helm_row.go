@@ -27,20 +27,17 @@ func (b *bench) helmBesideFetch(title string, access testcluster.Access) {
 	audit := []string{"audit", "-A", "--fail-on=warning"}
 	with := b.command("audit -A", access.Shell(b), plugin, audit...)
 	without := b.command("audit -A without them", access.Shell(b), plugin, append(audit, "--skip", strings.Join(checks, ","))...)
-	usual := b.fetchRecords("the records as Helm asks for them", access, runtime.ContentTypeJSON, "gzip")
-	plain := b.fetchRecords("the records as protobuf", access, runtime.ContentTypeProtobuf, "identity")
-	zipped := b.fetchRecords("the records as protobuf with gzip", access, runtime.ContentTypeProtobuf, "gzip")
-	b.race(title, with, without, usual, plain, zipped)
-	added := with.time() - without.time()
-	atMost("time added over Helm's fetch", added, usual.time(), 1)
-	atMost("time added over the lower protobuf fetch", added, min(plain.time(), zipped.time()), 1)
+	zipped := b.fetchRecords("the records, as Helm asks for them", access, "gzip")
+	plain := b.fetchRecords("the records without gzip", access, "identity")
+	b.race(title, with, without, zipped, plain)
+	atMost("time added over Helm's fetch", with.time()-without.time(), zipped.time(), 1)
 }
 
 // fetchRecords lists the records at once and discards them, neither unzipped nor decoded.
-func (b *bench) fetchRecords(name string, access testcluster.Access, format, encoding string) *contender {
+func (b *bench) fetchRecords(name string, access testcluster.Access, encoding string) *contender {
 	client, err := rest.HTTPClientFor(access.Config)
 	must(b, err)
 	address := access.Config.Host + "/api/v1/secrets?labelSelector=" + helm.RecordSelector.String()
-	header := http.Header{"Accept": {format}, "Accept-Encoding": {encoding}}
+	header := http.Header{"Accept": {runtime.ContentTypeProtobuf}, "Accept-Encoding": {encoding}}
 	return timed(name, func() { must(b, b.send(client, http.MethodGet, address, header, nil, io.Discard)) })
 }

@@ -124,7 +124,7 @@ func (c *contender) memory() (peak float64) {
 
 // atMost prints the verdict on the goal that figure/base is within the limit.
 func atMost(what string, figure, base, limit float64) {
-	if figure == 0 || base == 0 {
+	if figure <= 0 || base == 0 {
 		fmt.Printf("  not measured: %s\n", what)
 		return
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,6 +21,9 @@ const guardLife = 100 * time.Millisecond
 // guards checks conditions on other objects, for one run.
 type guards struct {
 	client *Client
+	// slow says that the last look-up took so long that one made ahead of its write would expire.
+	slow atomic.Bool
+
 	mu     sync.Mutex
 	latest map[plan.Guard]*verdict
 }
@@ -53,6 +57,7 @@ func (g *guards) check(ctx context.Context, guard plan.Guard) error {
 		} else {
 			v.err = g.noneMatch(ctx, guard)
 		}
+		g.slow.Store(time.Since(v.asked) > guardLife/2)
 	}
 	return v.err
 }

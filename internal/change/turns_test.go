@@ -2,8 +2,10 @@ package change_test
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"path"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -60,4 +62,23 @@ func TestInterruptDropsAChangeThatIsOnlyJournalled(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
 	w.whileOneWaits(ctx, w.configMap("owner"), interrupt, "skipped: interrupted")
+}
+
+func TestASlowServerIsNotAskedTwiceForEachGuard(t *testing.T) {
+	const patches = 12
+	w := newWorld(t)
+	w.options.Concurrency = 2
+	var p plan.Plan
+	for i := range patches {
+		p.Patch(w.configMap(fmt.Sprint("child-", i)), "test").SetLabel("a", "1").Guard(plan.Alive(w.configMap(fmt.Sprint("owner-", i))))
+	}
+	w.intercept = func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
+		time.Sleep(110 * time.Millisecond)
+		return next.RoundTrip(r)
+	}
+	w.apply(&p, slices.Repeat([]string{"done"}, patches)...)
+	// The first three get ready before any look-up has shown how slow the server is.
+	if got := w.requests[http.MethodGet]; got < patches || got > patches+3 {
+		t.Errorf("%d look-ups for %d patches", got, patches)
+	}
 }

@@ -79,14 +79,14 @@ func (w *write) make(ctx context.Context) error {
 		w.intent = journal.Intent{N: w.intent.N, Action: journal.Stage, Needs: w.intent.Needs}
 		return w.begin(ctx)
 	}
-	// A plain patch knows its intent already, so it waits for the disk and its guards while others have the turns.
-	if w.Action == plan.Patch && w.Rewrite == nil && w.Precondition == nil {
-		if err := w.begin(context.WithoutCancel(ctx)); err != nil {
-			return err
-		}
+	if err := w.getReady(context.WithoutCancel(ctx)); err != nil {
+		return err
 	}
-	w.turns <- struct{}{}
-	defer func() { <-w.turns }()
+	select {
+	case w.turns <- struct{}{}:
+		defer func() { <-w.turns }()
+	case <-ctx.Done(): // at once, so that the journal has it before a second Ctrl-C
+	}
 	if ctx.Err() != nil {
 		return skip(interrupted)
 	}
@@ -114,14 +114,35 @@ func (w *write) make(ctx context.Context) error {
 
 func (w *write) dryRun() bool { return w.journal == nil }
 
-// begin journals the intent, once, and then checks the guards, so that the wait
-// for the disk does not age them.
+// getReady has a plain patch, which knows its intent already, wait for the disk and its guards while
+// others have the turns. An irreversible one does not: after a kill, undo could not rule it out.
+func (w *write) getReady(ctx context.Context) error {
+	switch {
+	case w.Action != plan.Patch || w.Rewrite != nil || w.Precondition != nil || w.Irreversible != "":
+		return nil
+	case w.guards.slow.Load():
+		return w.intend()
+	default:
+		return w.begin(ctx)
+	}
+}
+
+// intend journals the intent, once.
+func (w *write) intend() error {
+	if w.dryRun() || w.journalled {
+		return nil
+	}
+	if err := w.journal.Intend(w.intent); err != nil {
+		return fmt.Errorf("writing the journal: %w", err)
+	}
+	w.journalled = true
+	return nil
+}
+
+// begin checks the guards after journalling, so that the wait for the disk does not age them.
 func (w *write) begin(ctx context.Context) error {
-	if !w.dryRun() && !w.journalled {
-		if err := w.journal.Intend(w.intent); err != nil {
-			return fmt.Errorf("writing the journal: %w", err)
-		}
-		w.journalled = true
+	if err := w.intend(); err != nil {
+		return err
 	}
 	for _, guard := range w.Guards {
 		if err := w.guards.check(ctx, guard); err != nil {

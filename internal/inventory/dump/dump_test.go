@@ -83,6 +83,13 @@ func TestLinesThatEndInCRAloneAreReadOrRefusedButNeverSkipped(t *testing.T) {
 	}
 }
 
+func TestNoLineBreakLetsACommentHideAnObject(t *testing.T) {
+	for _, lineBreak := range []string{"\r", "\u0085", "\u2028", "\u2029"} {
+		_, err := readInput(secretYAML("a") + "---\n# next" + lineBreak + secretJSON("b") + "\n")
+		failsWith(t, err, "LF or CRLF")
+	}
+}
+
 const wholeSecret = `apiVersion: v1
 kind: Secret
 type: Opaque

@@ -97,13 +97,13 @@ func (s *stream) nextDocument() ([]byte, error) {
 	}
 }
 
-var errLoneCR = errors.New("a comment ends in CR alone, which would hide what follows: save the file with LF or CRLF line ends")
+var errOtherLineEnd = errors.New("a comment ends in another kind of line break, which would hide what follows: save the file with LF or CRLF line ends")
 
 func (s *stream) skipLine() error {
 	for line := s.line; ; {
 		piece, err := s.raw()
-		if bytes.ContainsRune(bytes.TrimSpace(piece), '\r') {
-			return atLine(line, errLoneCR)
+		if bytes.ContainsAny(bytes.TrimSpace(piece), "\r\u0085\u2028\u2029") {
+			return atLine(line, errOtherLineEnd)
 		}
 		if err != nil || !s.midLine {
 			return err

@@ -38,29 +38,6 @@ func (c *Client) Get(ctx context.Context, ref inventory.Ref) ([]byte, error) {
 	return whole, nil
 }
 
-// List calls each once with the whole JSON body of every object of a kind, at its preferred version.
-// An empty namespace means all, and a nil selector everything. Only a nil error says that none was missed.
-func (c *Client) List(ctx context.Context, kind schema.GroupKind, namespace string, selector labels.Selector, each func(body []byte) error) error {
-	q, err := c.bodyQuery(ctx, kind.WithVersion(""), namespace)
-	if err != nil {
-		return err
-	}
-	if selector != nil {
-		q.labels = selector.String()
-	}
-	q.inOrder = true
-	delivered := map[inventory.Ref]bool{} // a page that is cut short is read again
-	q.reduce = func(o *inventory.Object, body []byte) error {
-		if delivered[o.Ref()] {
-			return nil
-		}
-		delivered[o.Ref()] = true
-		return each(body)
-	}
-	_, err = c.list(ctx, q)
-	return err
-}
-
 func (c *Client) bodyQuery(ctx context.Context, kind schema.GroupVersionKind, namespace string) (query, error) {
 	if namespace != "" && !addressable(namespace) {
 		return query{}, fmt.Errorf("%q is not the name of a namespace", namespace)
@@ -82,8 +59,8 @@ func (c *Client) bodyQuery(ctx context.Context, kind schema.GroupVersionKind, na
 	return q, nil
 }
 
-// Objects lists a kind as List does, but as records with those needs' details, and
-// without adding them to an inventory. It reads only metadata if there are no needs.
+// Objects lists a kind as records with those needs' details, without adding them to an inventory.
+// An empty namespace means all, and a nil selector everything. It reads only metadata if there are no needs.
 // An object whose detail cannot be extracted lacks it.
 func (c *Client) Objects(ctx context.Context, kind schema.GroupKind, namespace string, selector labels.Selector, needs ...inventory.Need) ([]*inventory.Object, error) {
 	q, err := c.bodyQuery(ctx, kind.WithVersion(""), namespace)

@@ -32,7 +32,7 @@ type Client struct {
 
 	mu      sync.Mutex
 	uid     types.UID
-	catalog *inventory.Catalog // the last one discovered, for Get and List
+	catalog *inventory.Catalog // the last one discovered, for Get and Objects
 	turns   chan struct{}      // one token for each request in flight; as many as in the last Read, which later look-ups keep to
 	exclude []string           // likewise
 }

@@ -124,18 +124,10 @@ func TestGetTellsAnAbsentObjectFromAnAbsentResource(t *testing.T) {
 	}
 }
 
-func TestListDeliversEachBodyOnceThoughAPageIsReadTwice(t *testing.T) {
+func TestObjectsListsEachOnceThoughAPageIsReadTwice(t *testing.T) {
 	f := newFixture(t, numbered(6, func(name string) string { return withData(name, "many") })+withData("other", "few"))
 	f.inject(1, of("configmaps"), faultproxy.Cut(0.7))
-	var got []string
 	many := labels.Set{"size": "many"}.AsSelector()
-	f.must(f.client.List(t.Context(), configMaps, f.namespace, many, func(body []byte) error {
-		p, err := inventory.Fields[payload](body)
-		got = append(got, p.Data["is"])
-		return err
-	}))
-	wantEqual(t, "bodies", got, []string{"n00", "n01", "n02", "n03", "n04", "n05"})
-
 	objects, err := f.client.Objects(t.Context(), configMaps, f.namespace, many, payloadOf(inventory.Need{}).Need)
 	f.must(err)
 	wantEqual(t, "records, and details of one", [2]int{len(objects), len(objects[0].Details.All())}, [2]int{6, 1})

@@ -90,11 +90,7 @@ func (q query) jsonItems(stream *jsontext.Decoder) ([]*inventory.Object, error) 
 		}
 		o := new(inventory.Object)
 		objects, body = append(objects, o), bytes.Clone(body)
-		if q.inOrder {
-			err = q.jsonObject(kind, body, o)
-		} else {
-			reducing.Go(func() error { return q.jsonObject(kind, body, o) })
-		}
+		reducing.Go(func() error { return q.jsonObject(kind, body, o) })
 	}
 	if err := cmp.Or(err, reducing.Wait()); err != nil {
 		return nil, err

@@ -61,7 +61,7 @@ type pageRequest struct {
 	done  chan struct{}
 	page
 	err error
-	// ahead is the request for the next page, if it has been sent already.
+	// ahead is the request for the next page, if it is in line already.
 	ahead *pageRequest
 }
 

@@ -24,9 +24,9 @@ const (
 	acceptMetadata = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"
 	acceptData     = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
 
-	// Pages come one after another, so they are large; an unpaged list can exhaust a server's memory.
+	// Each page costs a round trip, so they are large; an unpaged list can exhaust a server's memory.
 	metadataPageSize = 5000
-	bodyPageSize     = 500
+	bodyPageSize     = 500 // in all the pages that are in flight
 	// pagesAtOnce bounds what the server holds for one list.
 	pagesAtOnce = 4
 	// listRestarts bounds how often a list begins again because its continue token expired.
@@ -44,8 +44,6 @@ type query struct {
 	reduce func(o *inventory.Object, body []byte) error
 	// reduceData, if set, can stand in for reduce, so that a list can come as protobuf.
 	reduceData func(*inventory.Object, inventory.Data)
-	// inOrder has reduce called for one object at a time. Otherwise a list uses every CPU.
-	inOrder bool
 	// counted, if set, is told of each page's objects.
 	counted func(objects int)
 }
@@ -61,7 +59,7 @@ func (q query) paging() (accept string, size int) {
 	case q.reduce == nil:
 		return acceptMetadataList, metadataPageSize
 	case q.reduceData != nil:
-		return acceptData, bodyPageSize
+		return acceptData, bodyPageSize / pagesAtOnce
 	default:
 		return runtime.ContentTypeJSON, bodyPageSize
 	}

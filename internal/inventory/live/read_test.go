@@ -104,6 +104,23 @@ func TestConcurrencyBoundsTheRequestsInFlight(t *testing.T) {
 	f.readWith(live.Options{Concurrency: 2})
 }
 
+func TestOneListHasOnlyAFewPagesInFlight(t *testing.T) {
+	f := newFixture(t, numbered(12, func(name string) string { return object("Secret", name, "") }))
+	f.proxy.LimitPages(1)
+	var inFlight, most atomic.Int32
+	f.inject(-1, of("secrets"), func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		most.Store(max(most.Load(), inFlight.Add(1)))
+		defer inFlight.Add(-1)
+		server.ServeHTTP(w, r)
+		w.(http.Flusher).Flush()
+		time.Sleep(200 * time.Millisecond) // the page has arrived, and has not ended
+	})
+	wantEqual(t, "Secrets", len(f.read().OfKind(secrets)), 12)
+	if most.Load() > 4 {
+		t.Errorf("%d pages in flight", most.Load())
+	}
+}
+
 func TestOnlyAServerOnThisMachineIsReadWithoutGzip(t *testing.T) {
 	f := newFixture(t, numbered(4, func(name string) string {
 		return object("Secret", name, "annotations: {bulk: "+strings.Repeat("x", 100_000)+"}")

@@ -17,7 +17,7 @@ import (
 // The envelope's field numbers, from apimachinery's generated.proto files.
 const (
 	unknownRaw   = 2 // runtime.Unknown
-	listMetadata = 1 // PartialObjectMetadataList
+	listMetadata = 1 // of every kind of list
 	listItems    = 2
 
 	protobufMagic = "k8s\x00"
