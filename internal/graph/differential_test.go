@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -211,9 +212,32 @@ func (b *batch) read() {
 func (b *batch) compare(when string, answer answer) {
 	b.cluster.Settle(b.t)
 	b.read()
+	deadline := time.Now().Add(longestRetry)
+	for g := b.awaitingRetry(answer); g != nil && time.Now().Before(deadline); g = b.awaitingRetry(answer) {
+		b.t.Logf("graph %d waits for the collector to retry a delete", g.seed)
+		time.Sleep(10 * time.Second)
+		b.cluster.Settle(b.t)
+		b.read()
+	}
 	for _, g := range b.graphs {
 		if problem := b.claims[g].disagreement(answer, b.left[g]); problem != "" {
 			b.t.Errorf("graph %d, %s:\n%s", g.seed, when, problem)
 		}
 	}
+}
+
+// longestRetry allows for a batch's unresolvable references, which are all in the line for a retry.
+const longestRetry = 15 * time.Minute
+
+// awaitingRetry finds a graph that disagrees while the collector owes it a delete. When that breaks
+// a cycle, its patch makes its own delete conflict, and mostly but not always it tries again at once.
+func (b *batch) awaitingRetry(answer answer) *randomGraph {
+	conflicts := b.cluster.Conflicts(b.t)
+	owed := func(o *inventory.Object) bool { return !o.Terminating() && slices.Contains(conflicts, o.Name) }
+	for _, g := range b.graphs {
+		if b.claims[g].disagreement(answer, b.left[g]) != "" && slices.ContainsFunc(b.left[g].Objects(), owed) {
+			return g
+		}
+	}
+	return nil
 }

@@ -3,6 +3,7 @@ package testcluster
 import (
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"regexp"
 	"slices"
@@ -121,6 +122,22 @@ func (c *Cluster) Settle(t T) {
 			quiet = 0
 		}
 	}
+}
+
+var conflictLogged = regexp.MustCompile(`Operation cannot be fulfilled on \S+ \\"([^\\]+)\\"`)
+
+// Conflicts lists the names of the objects on which a write of the collector's met a conflict. Settle
+// cannot see the retry, which waits in a line that moves ten items a second.
+func (c *Cluster) Conflicts(t T) (names []string) {
+	t.Helper()
+	c.collectorMu.Lock()
+	defer c.collectorMu.Unlock()
+	log, err := os.ReadFile(c.collector.log)
+	must(t, err)
+	for _, match := range conflictLogged.FindAllSubmatch(log, -1) {
+		names = append(names, string(match[1]))
+	}
+	return names
 }
 
 // namespacesVisited covers the namespace controller's five-second wait, which no queue shows. It
