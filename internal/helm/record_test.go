@@ -27,9 +27,14 @@ func TestRecordIsReducedToIdentities(t *testing.T) {
 	}
 	for _, driver := range []string{"Secret", "ConfigMap"} {
 		got := newDump(t).store(driver, "shop", release).Details.All()
-		if diff := cmp.Diff([]inventory.StoredDetail{{Name: "helm-release", Value: bytes.TrimSpace(want)}}, got); diff != "" {
+		if diff := cmp.Diff([]inventory.StoredDetail{{Name: "helm-release", Value: inventory.Encoded(bytes.TrimSpace(want))}}, got); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", driver, diff)
 		}
+	}
+	var fromData inventory.Object
+	secretRecord.CollectData(&fromData, inventory.Data{recordKey: packed(marshal(t, release))})
+	if diff := cmp.Diff(string(bytes.TrimSpace(want)), string(fromData.Details.Get(detailName).JSON())); diff != "" {
+		t.Errorf("from its data (-want +got):\n%s", diff)
 	}
 }
 

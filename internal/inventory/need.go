@@ -25,7 +25,7 @@ type Need struct {
 	WantedWith *Need
 
 	reduce     func(body []byte) (json.RawMessage, error)
-	reduceData func(Data) (json.RawMessage, error)
+	reduceData func(Data) DetailValue
 }
 
 // Data is the data of a Secret or a ConfigMap, without a Secret's base64.
@@ -39,24 +39,19 @@ func (n Need) Applies(o *Object) bool {
 // Collect reduces the object's whole body, as JSON, and stores the result on it.
 func (n Need) Collect(o *Object, body []byte) error {
 	value, err := n.reduce(body)
-	return n.store(o, value, err)
+	if err != nil {
+		return fmt.Errorf("reading %s of %s: %w", n.Name, o, err)
+	}
+	o.Details = o.Details.With(n.Name, Encoded(value))
+	return nil
 }
 
 // ReadsOnlyData reports whether CollectData can stand in for Collect.
 func (n Need) ReadsOnlyData() bool { return n.reduceData != nil }
 
 // CollectData is Collect for a reader that has the data without the JSON around it. It keeps none of the bytes.
-func (n Need) CollectData(o *Object, data Data) error {
-	value, err := n.reduceData(data)
-	return n.store(o, value, err)
-}
-
-func (n Need) store(o *Object, value json.RawMessage, err error) error {
-	if err != nil {
-		return fmt.Errorf("reading %s of %s: %w", n.Name, o, err)
-	}
-	o.Details = o.Details.With(n.Name, value)
-	return nil
+func (n Need) CollectData(o *Object, data Data) {
+	o.Details = o.Details.With(n.Name, n.reduceData(data))
 }
 
 // Detail is a typed extract of the bodies of a few kinds. It reaches snapshots,
@@ -77,7 +72,7 @@ func NewDetail[T any](need Need, extract func(body []byte) (T, error)) Detail[T]
 
 // OrFromData gives a detail of Secrets or ConfigMaps a second way to the same value, which spares decoding JSON.
 func (d Detail[T]) OrFromData(extract func(Data) T) Detail[T] {
-	d.reduceData = func(data Data) (json.RawMessage, error) { return json.Marshal(extract(data)) }
+	d.reduceData = func(data Data) DetailValue { return decoded[T]{extract(data)} }
 	return d
 }
 
@@ -91,11 +86,17 @@ func Fields[T any](body []byte) (T, error) {
 // asWritten reads what encoding/json wrote, in one pass where that takes two.
 var asWritten = jsonv2.JoinOptions(jsonv1.DefaultOptionsV1(), jsonv1.ReportErrorsWithLegacySemantics(false))
 
-// Of decodes the object's detail. If it was not collected, the caller has a gap: see Missing.
+// Of returns the object's detail, which must not be changed. If it was not collected, the caller has a gap: see Missing.
 func (d Detail[T]) Of(o *Object) (value T, collected bool) {
-	stored := o.Details.Get(d.Name)
-	collected = stored != nil && jsonv2.Unmarshal(stored, &value, asWritten) == nil
-	return value, collected
+	switch stored := o.Details.Get(d.Name).(type) {
+	case nil:
+		return value, false
+	case decoded[T]:
+		return stored.value, true
+	default:
+		err := jsonv2.Unmarshal(stored.JSON(), &value, asWritten)
+		return value, err == nil
+	}
 }
 
 // Missing is the gap left by an object whose detail was not collected.

@@ -130,7 +130,7 @@ func TestRecord(t *testing.T) {
 		Owners: []metav1.OwnerReference{
 			{APIVersion: "apps/v1", Kind: "StatefulSet", Name: "db", UID: "u2", Controller: new(true), BlockOwnerDeletion: new(false)},
 		},
-		Details: new(inventory.Details).With("type", []byte(`{"type":"Opaque"}`)),
+		Details: new(inventory.Details).With("type", inventory.Encoded(`{"type":"Opaque"}`)),
 	}, inv.Objects()[0])
 	same(t, nil, inv.Objects()[1].Details)
 }

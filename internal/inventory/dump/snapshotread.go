@@ -82,7 +82,7 @@ func (d *document) snapshotObject(value jsontext.Value) error {
 		if detail.Value.Format(lastNameWins, jsontext.EscapeForHTML(true), jsontext.EscapeForJS(true)) != nil {
 			return errors.New("a detail has no value")
 		}
-		o.Details = o.Details.With(d.records.shared(detail.Name), []byte(detail.Value))
+		o.Details = o.Details.With(d.records.shared(detail.Name), inventory.Encoded(detail.Value))
 	}
 	d.snapshot.inv.Add(o)
 	d.at.item = 0

@@ -87,7 +87,7 @@ func storedOf(o *inventory.Object) *storedObject {
 		m.Created = time.Unix(o.Created, 0).UTC()
 	}
 	for _, detail := range o.Details.All() {
-		stored.Details = append(stored.Details, snapshotDetail{detail.Name, jsontext.Value(detail.Value)})
+		stored.Details = append(stored.Details, snapshotDetail{detail.Name, detail.Value.JSON()})
 	}
 	return stored
 }

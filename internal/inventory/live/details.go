@@ -21,20 +21,20 @@ type collector struct {
 // serve has the query collect the needs' details of the wanted objects or, if that is nil, of all.
 func (c *collector) serve(q *query, needs []inventory.Need, wanted map[inventory.Key]bool) {
 	needs = slices.DeleteFunc(slices.Clone(needs), func(n inventory.Need) bool { return !slices.Contains(n.Kinds, q.resource.GroupKind()) })
-	collect := func(o *inventory.Object, one func(inventory.Need) error) {
+	collect := func(o *inventory.Object, one func(inventory.Need)) {
 		for _, need := range needs {
 			if need.Applies(o) && (wanted == nil || wanted[o.Key()]) {
-				c.note(need, o, one(need))
+				one(need)
 			}
 		}
 	}
 	q.reduce = func(o *inventory.Object, body []byte) error {
-		collect(o, func(need inventory.Need) error { return need.Collect(o, body) })
+		collect(o, func(need inventory.Need) { c.note(need, o, need.Collect(o, body)) })
 		return nil
 	}
 	if len(needs) > 0 && !slices.ContainsFunc(needs, func(n inventory.Need) bool { return !n.ReadsOnlyData() }) {
 		q.reduceData = func(o *inventory.Object, data inventory.Data) {
-			collect(o, func(need inventory.Need) error { return need.CollectData(o, data) })
+			collect(o, func(need inventory.Need) { need.CollectData(o, data) })
 		}
 	}
 }

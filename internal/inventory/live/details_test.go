@@ -164,3 +164,18 @@ func TestDataIsTheSameAsProtobufAndAsJSON(t *testing.T) {
 		}
 	}
 }
+
+func TestBodiesListedDuringTheScanAreOfTheSameVersionAsTheirRecords(t *testing.T) {
+	f := newFixture(t, numbered(20, func(name string) string { return withData(name, "many") }))
+	f.inject(1, func(r faultproxy.Request) bool { return r.Query.Has("labelSelector") }, once(func() {
+		f.patch("ConfigMap", "n01", `{"metadata": {"labels": {"is": "newer"}}, "data": {"is": "newer"}}`)
+		f.delete("ConfigMap", "n02")
+	}))
+	detail := payloadOf(inventory.Need{Selector: labels.Set{"size": "many"}.AsSelector()})
+	inv := f.read(detail.Need)
+	f.wantGaps(inv)
+	edited := inv.Get(f.key(configMaps, "n01"))
+	got, _ := detail.Of(edited)
+	wantEqual(t, "label and data", [2]string{edited.Labels.Get("is"), got.Data["is"]}, [2]string{"newer", "newer"})
+	wantEqual(t, "ConfigMaps", len(inv.OfKind(configMaps)), 19)
+}

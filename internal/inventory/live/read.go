@@ -137,6 +137,9 @@ func (s *scan) listAll(ctx context.Context, resources []*inventory.Resource) {
 	s.total += len(queue)
 	s.inParallel(len(queue), func(i int) {
 		queue[i].objects, queue[i].err = s.list(ctx, queue[i].query)
+		if queue[i].err == nil {
+			s.bodiesMeanwhile(ctx, queue[i].query, queue[i].objects)
+		}
 		s.advance(1, 0)
 	})
 
@@ -152,19 +155,6 @@ func (s *scan) listAll(ctx context.Context, resources []*inventory.Resource) {
 		} else {
 			addGap(s.inv, l.gap(l.err))
 		}
-	}
-}
-
-// bodiesAtOnce spares a second list where every body of the resource is needed anyway.
-func (s *scan) bodiesAtOnce(q *query) {
-	var certain []inventory.Need
-	for _, need := range s.Needs {
-		if need.Wanted == nil && slices.Contains(need.Kinds, q.resource.GroupKind()) {
-			certain = append(certain, need)
-		}
-	}
-	if slices.ContainsFunc(certain, func(n inventory.Need) bool { return n.Selector == nil }) {
-		s.details.serve(q, certain, nil)
 	}
 }
 
