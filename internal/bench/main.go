@@ -19,11 +19,10 @@ type row struct {
 	measure func(*bench)
 }
 
-// The fix row adds objects to the cluster, so no later row uses that.
+// The helm row is first, before the large cluster is there to disturb it. The fix row is last, since it adds objects.
 var rows = []row{
-	{"loopback", (*bench).loopback}, {"link", (*bench).slowLink}, {"namespace", (*bench).oneNamespace},
+	{"helm", (*bench).helm}, {"loopback", (*bench).loopback}, {"link", (*bench).slowLink}, {"namespace", (*bench).oneNamespace},
 	{"json", (*bench).jsonDump}, {"yaml", (*bench).yamlDump}, {"snapshot", (*bench).snapshot}, {"fix", (*bench).fix},
-	{"helm", (*bench).helm},
 }
 
 type bench struct {
