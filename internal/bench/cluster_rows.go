@@ -32,8 +32,9 @@ func (b *bench) loopback() {
 	atMost("peak memory in MB", audit.memory(), 1, 100)
 	atMost("memory over the peer's", audit.memory(), other.memory(), 1.0/6)
 
+	b.collectGarbage(b.cluster())
 	before := b.serverCounters()
-	audit.run()
+	b.cluster().Shell(b).Exits(b, 0, plugin, "audit", "-A")
 	after := b.serverCounters()
 	fmt.Printf("  one audit: %.0f requests, %.2f s of the API server's CPU\n", after.requests-before.requests, after.cpu-before.cpu)
 }
@@ -52,7 +53,7 @@ func (b *bench) auditBesideFloor(title string, access testcluster.Access, timesT
 	// Exit code 0 at this level says that everything was read, and nothing was found.
 	audit = b.command("audit -A", shell, plugin, "audit", "-A", "--fail-on=warning")
 	other = b.ifInstalled(shell, peer)
-	b.race(title, plain, zipped, audit, other)
+	b.raceOn(b.cluster(), title, plain, zipped, audit, other)
 	atMost("time over the lower floor", audit.time(), min(plain.time(), zipped.time()), 1.5)
 	atMost("time over the peer's", audit.time(), other.time(), 1/timesThePeer)
 	return audit, other

@@ -67,8 +67,8 @@ func (b *bench) fix() {
 	})
 	fix := b.command("fix --yes", cluster.Shell(b), plugin, "fix", "-n", namespace, "--yes")
 	unsettled := b.command("fix --yes --settle=0", cluster.Shell(b), plugin, "fix", "-n", namespace, "--yes", "--settle=0")
-	again := timed("the patches, sent bare again", func() { bare.run() })
-	b.race(fmt.Sprintf("fix of %d references", references), bare, fix, again, unsettled)
+	again := &contender{name: "the patches, sent bare again", run: bare.run}
+	b.raceOn(cluster, fmt.Sprintf("fix of %d references", references), bare, fix, again, unsettled)
 	atMost("time over the bare patches", fix.time(), bare.time(), 1.5)
 	atMost("the same without the wait", unsettled.time(), again.time(), 1.5)
 }

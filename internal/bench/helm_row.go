@@ -15,11 +15,11 @@ import (
 // helm compares what Helm's checks add to an audit with the time to fetch the records.
 func (b *bench) helm() {
 	cluster := b.seedReleases()
-	b.helmBesideFetch("Helm's checks on loopback", cluster.Access)
-	b.helmBesideFetch("Helm's checks over 50 ms and 100 Mbit/s", b.linkTo(cluster).Access)
+	b.helmBesideFetch("Helm's checks on loopback", cluster, cluster.Access)
+	b.helmBesideFetch("Helm's checks over 50 ms and 100 Mbit/s", cluster, b.linkTo(cluster).Access)
 }
 
-func (b *bench) helmBesideFetch(title string, access testcluster.Access) {
+func (b *bench) helmBesideFetch(title string, cluster *testcluster.Cluster, access testcluster.Access) {
 	var checks []string
 	for _, check := range helm.Checks {
 		checks = append(checks, check.Name)
@@ -29,7 +29,7 @@ func (b *bench) helmBesideFetch(title string, access testcluster.Access) {
 	without := b.command("audit -A without them", access.Shell(b), plugin, append(audit, "--skip", strings.Join(checks, ","))...)
 	zipped := b.fetchRecords("the records, as Helm asks for them", access, "gzip")
 	plain := b.fetchRecords("the records without gzip", access, "identity")
-	b.race(title, with, without, zipped, plain)
+	b.raceOn(cluster, title, with, without, zipped, plain)
 	atMost("time added over Helm's fetch", with.time()-without.time(), zipped.time(), 1)
 }
 

@@ -100,6 +100,24 @@ func (b *bench) race(title string, contenders ...*contender) {
 	}
 }
 
+// raceOn is race with the API server's garbage collected before each run. That otherwise
+// happens every few runs, takes as long as an audit, and can fall on one contender every time.
+func (b *bench) raceOn(cluster *testcluster.Cluster, title string, contenders ...*contender) {
+	for _, c := range contenders {
+		if run := c.run; run != nil {
+			c.run = func() sample {
+				b.collectGarbage(cluster)
+				return run()
+			}
+		}
+	}
+	b.race(title, contenders...)
+}
+
+func (b *bench) collectGarbage(cluster *testcluster.Cluster) {
+	cluster.Shell(b).Exits(b, 0, "kubectl", "get", "--raw", "/debug/pprof/heap?gc=1")
+}
+
 func seconds(s sample) float64 { return s.Seconds }
 
 func (c *contender) sorted(figure func(sample) float64) []float64 {

@@ -20,7 +20,7 @@ import (
 )
 
 // DefaultConcurrency is how many requests are in flight unless Options says otherwise.
-const DefaultConcurrency = 16
+const DefaultConcurrency = 24
 
 // Client reads one cluster. It is safe for use by several goroutines.
 type Client struct {
