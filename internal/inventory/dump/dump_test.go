@@ -85,8 +85,10 @@ func TestLinesThatEndInCRAloneAreReadOrRefusedButNeverSkipped(t *testing.T) {
 
 func TestNoLineBreakLetsACommentHideAnObject(t *testing.T) {
 	for _, lineBreak := range []string{"\r", "\u0085", "\u2028", "\u2029"} {
-		_, err := readInput(secretYAML("a") + "---\n# next" + lineBreak + secretJSON("b") + "\n")
-		failsWith(t, err, "LF or CRLF")
+		for _, length := range []int{4, bufferSize - 3, bufferSize - 2, bufferSize - 1, bufferSize} {
+			_, err := readInput(secretYAML("a") + "---\n" + strings.Repeat("#", length) + lineBreak + secretJSON("b") + "\n")
+			failsWith(t, err, "LF or CRLF")
+		}
 	}
 }
 

@@ -18,6 +18,7 @@ type stream struct {
 	line    int    // of the next piece
 	midLine bool   // the next piece continues a line
 	opening []byte // the start of the file, to tell whether a broken one was a manifest
+	skipped []byte // skipLine's buffer
 	failed  error  // the file could not be read, whatever is in it
 }
 
@@ -100,9 +101,13 @@ func (s *stream) nextDocument() ([]byte, error) {
 var errOtherLineEnd = errors.New("a comment ends in another kind of line break, which would hide what follows: save the file with LF or CRLF line ends")
 
 func (s *stream) skipLine() error {
+	const overlap = 16 // a long line comes in pieces, and a break may end one
+	s.skipped = s.skipped[:0]
 	for line := s.line; ; {
 		piece, err := s.raw()
-		if bytes.ContainsAny(bytes.TrimSpace(piece), "\r\u0085\u2028\u2029") {
+		tail := s.skipped[max(0, len(s.skipped)-overlap):]
+		s.skipped = append(append(s.skipped[:0], tail...), piece...)
+		if bytes.ContainsAny(bytes.TrimSpace(s.skipped), "\r\u0085\u2028\u2029") {
 			return atLine(line, errOtherLineEnd)
 		}
 		if err != nil || !s.midLine {
