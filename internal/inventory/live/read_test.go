@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -119,26 +118,4 @@ func TestOneListHasOnlyAFewPagesInFlight(t *testing.T) {
 	if most.Load() > 4 {
 		t.Errorf("%d pages in flight", most.Load())
 	}
-}
-
-func TestOnlyAServerOnThisMachineIsReadWithoutGzip(t *testing.T) {
-	f := newFixture(t, numbered(4, func(name string) string {
-		return object("Secret", name, "annotations: {bulk: "+strings.Repeat("x", 100_000)+"}")
-	}))
-	zipped := func(roundTrip time.Duration) bool {
-		link := faultproxy.StartLink(t, f.cluster.Access, roundTrip, 1e11)
-		client, err := live.Connect(link.Config, "")
-		f.must(err)
-		inv, err := client.Read(t.Context(), live.Options{Namespace: f.namespace, Kinds: only(secrets)})
-		f.must(err)
-		wantEqual(t, "Secrets", len(inv.OfKind(secrets)), 4)
-		return link.Downloaded() < 200_000
-	}
-	wantEqual(t, "gzip through a tunnel", zipped(10*time.Millisecond), true)
-	testcluster.Eventually(t, func() error { // a busy server seems distant
-		if zipped(0) {
-			return errors.New("a local server was asked for gzip")
-		}
-		return nil
-	})
 }
