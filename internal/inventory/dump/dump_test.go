@@ -86,8 +86,10 @@ func TestLinesThatEndInCRAloneAreReadOrRefusedButNeverSkipped(t *testing.T) {
 func TestNoLineBreakLetsACommentHideAnObject(t *testing.T) {
 	for _, lineBreak := range []string{"\r", "\u0085", "\u2028", "\u2029"} {
 		for _, length := range []int{4, bufferSize - 3, bufferSize - 2, bufferSize - 1, bufferSize} {
-			_, err := readInput(secretYAML("a") + "---\n" + strings.Repeat("#", length) + lineBreak + secretJSON("b") + "\n")
-			failsWith(t, err, "LF or CRLF")
+			for _, indent := range []int{0, 20, 2 * bufferSize} {
+				_, err := readInput(secretYAML("a") + "---\n" + strings.Repeat("#", length) + lineBreak + strings.Repeat(" ", indent) + secretJSON("b") + "\n")
+				failsWith(t, err, "LF or CRLF")
+			}
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"unicode/utf8"
 )
 
 const bufferSize = 64 << 10
@@ -101,13 +102,18 @@ func (s *stream) nextDocument() ([]byte, error) {
 var errOtherLineEnd = errors.New("a comment ends in another kind of line break, which would hide what follows: save the file with LF or CRLF line ends")
 
 func (s *stream) skipLine() error {
-	const overlap = 16 // a long line comes in pieces, and a break may end one
 	s.skipped = s.skipped[:0]
-	for line := s.line; ; {
+	for line, broken := s.line, false; ; {
 		piece, err := s.raw()
-		tail := s.skipped[max(0, len(s.skipped)-overlap):]
-		s.skipped = append(append(s.skipped[:0], tail...), piece...)
-		if bytes.ContainsAny(bytes.TrimSpace(s.skipped), "\r\u0085\u2028\u2029") {
+		if !broken {
+			// A long line comes in pieces, and a break's bytes may lie in two.
+			tail := s.skipped[max(0, len(s.skipped)-utf8.UTFMax):]
+			s.skipped = append(append(s.skipped[:0], tail...), piece...)
+			if at := bytes.IndexAny(s.skipped, "\r\u0085\u2028\u2029"); at >= 0 {
+				piece, broken = s.skipped[at:], true
+			}
+		}
+		if broken && len(bytes.TrimSpace(piece)) > 0 {
 			return atLine(line, errOtherLineEnd)
 		}
 		if err != nil || !s.midLine {
