@@ -76,3 +76,27 @@ func TestOtherControllersBearTheModelOut(t *testing.T) {
 	}
 	agree(eventually)
 }
+
+// No event tells the collector of this object, so it goes only at its next retry.
+func TestAnObjectFreedOfItsUnresolvableReferenceIsCollected(t *testing.T) {
+	c := testcluster.New(t)
+	namespace := c.Namespace(t)
+	objects := c.LoadIn(t, namespace, `
+{apiVersion: v1, kind: ConfigMap, metadata: {name: owner}}
+---
+{apiVersion: v1, kind: Secret, metadata: {name: dependent, ownerReferences: [
+  {apiVersion: v1alpha1, kind: ConfigMap, name: owner, uid: "@ConfigMap/owner"},
+  {apiVersion: v1, kind: ConfigMap, name: gone, uid: gone}]}}
+`)
+	dependent := objects.Get(t, "Secret/dependent")
+	c.StartCollector(t)
+	c.Settle(t)
+	if c.Current(t, dependent) == nil {
+		t.Fatal("the unresolvable reference did not keep the Secret")
+	}
+	orphan := metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationOrphan)}
+	if err := c.Resource(t, "v1", "ConfigMap", namespace).Delete(t.Context(), "owner", orphan); err != nil {
+		t.Fatal(err)
+	}
+	c.AwaitGone(t, dependent)
+}

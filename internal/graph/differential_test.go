@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory/live"
 	"github.com/kubectl-owner/kubectl-owner/internal/testcluster"
@@ -73,6 +74,8 @@ type batch struct {
 	graphs  []*randomGraph
 	claims  map[*randomGraph]claim
 	left    map[*randomGraph]*inventory.Inventory
+	// unresolvable are the objects that have ever had such a reference.
+	unresolvable map[types.UID]bool
 }
 
 func crd(group, kind, scope string) string {
@@ -93,7 +96,10 @@ spec:
 }
 
 func newBatch(t *testing.T, first, size int) *batch {
-	b := &batch{t: t, cluster: testcluster.New(t), clients: map[string]dynamic.ResourceInterface{}, claims: map[*randomGraph]claim{}}
+	b := &batch{
+		t: t, cluster: testcluster.New(t), clients: map[string]dynamic.ResourceInterface{},
+		claims: map[*randomGraph]claim{}, unresolvable: map[types.UID]bool{},
+	}
 	manifests := crd("random.example.com", "GearBox", "Namespaced") + crd("random.example.com", "GearTrain", "Cluster")
 	for _, namespace := range []string{homeNamespace, awayNamespace} {
 		manifests += "---\n{apiVersion: v1, kind: Namespace, metadata: {name: " + namespace + "}}\n"
@@ -206,6 +212,10 @@ func (b *batch) read() {
 			}
 		}
 		b.left[g] = subset(whole, objects)
+		links := graph.New(b.left[g])
+		for _, o := range objects {
+			b.unresolvable[o.UID] = b.unresolvable[o.UID] || hasUnresolvable(links, o)
+		}
 	}
 }
 
@@ -231,13 +241,21 @@ const longestRetry = 15 * time.Minute
 
 // awaitingRetry finds a graph that disagrees while the collector owes it a delete. When that breaks
 // a cycle, its patch makes its own delete conflict, and mostly but not always it tries again at once.
+// And it comes back only in its own time to an object that has lost its last unresolvable reference.
 func (b *batch) awaitingRetry(answer answer) *randomGraph {
 	conflicts := b.cluster.Conflicts(b.t)
-	owed := func(o *inventory.Object) bool { return !o.Terminating() && slices.Contains(conflicts, o.Name) }
 	for _, g := range b.graphs {
+		owed := func(o *inventory.Object) bool {
+			freed := b.unresolvable[o.UID] && !hasUnresolvable(graph.New(b.left[g]), o)
+			return !o.Terminating() && (freed || slices.Contains(conflicts, o.Name))
+		}
 		if b.claims[g].disagreement(answer, b.left[g]) != "" && slices.ContainsFunc(b.left[g].Objects(), owed) {
 			return g
 		}
 	}
 	return nil
+}
+
+func hasUnresolvable(g *graph.Graph, o *inventory.Object) bool {
+	return slices.ContainsFunc(g.Links(o), func(l graph.Link) bool { return l.Class == graph.Unresolvable })
 }
