@@ -169,6 +169,8 @@ func TestBrokenInputNamesThePlaceAndNoValue(t *testing.T) {
 		"text after":    {"  kind: Secret\napiVersion: hunter2\n", "did not find expected <document start>"},
 		"cut YAML list": {"apiVersion: v1\nitems:\n" + asItem(secretYAML("a")), "probably cut short"},
 		"no kind":       {"apiVersion: v1\nmetadata: {name: a}\n", "document 1: line 1: not a Kubernetes object: it lacks kind"},
+		"no version":    {"apiVersion: apps/\nkind: Deployment\nmetadata: {name: a}\n", "apiVersion must be VERSION or GROUP/VERSION"},
+		"only a slash":  {"apiVersion: /\nkind: Secret\nmetadata: {name: a}\n", "apiVersion must be VERSION or GROUP/VERSION"},
 		"item's name":   {yamlList(secretYAML("a"), "apiVersion: v1\nkind: Secret", secretYAML("c")), "item 2: not a Kubernetes object: it lacks metadata.name"},
 		"label":         {yamlList(secretYAML("a"), secretYAML("b")+"  labels: {v: 2}", secretYAML("c")), "item 2: line 8: metadata.labels.v must be a string"},
 		"owners":        {second("  ownerReferences: hunter2\n"), "metadata.ownerReferences must be a list"},

@@ -85,7 +85,7 @@ func (r *records) kind(t typeMeta) (*schema.GroupVersionKind, error) {
 		return known, nil
 	}
 	version, err := schema.ParseGroupVersion(t.APIVersion)
-	if err != nil {
+	if err != nil || version.Version == "" {
 		return nil, errors.New("apiVersion must be VERSION or GROUP/VERSION")
 	}
 	r.types[t] = new(version.WithKind(t.Kind))
