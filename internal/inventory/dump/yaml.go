@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"regexp"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -129,13 +130,16 @@ func (y *yamlDocument) readUpToItems() (streaming bool, err error) {
 	}
 }
 
+// hiddenEnd is a document's end after a kind of line break at which the stream does not cut.
+var hiddenEnd = regexp.MustCompile(`[\r\x{85}\x{2028}\x{2029}]\.\.\.`)
+
 // readItem reports whether the item means the same without the rest of its document.
 func (y *yamlDocument) readItem(item []byte) (alone bool, err error) {
 	first := y.first + 1
 	converted, ok := y.blockYAML.convert(item)
 	if !ok {
 		var anchored bool
-		if converted, anchored, y.itemErr = parseYAML(item, first); anchored || y.itemErr != nil {
+		if converted, anchored, y.itemErr = parseYAML(item, first); anchored || y.itemErr != nil || hiddenEnd.Match(item) {
 			return false, nil
 		}
 	}

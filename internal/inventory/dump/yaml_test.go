@@ -127,7 +127,7 @@ func FuzzFastConverter(f *testing.F) {
 }
 
 func FuzzItemByItem(f *testing.F) {
-	for _, seed := range append(yamlFragments, "&a 1\n  m: *a", "[1,\n2]", "|+\n    a\n\n# b") {
+	for _, seed := range append(yamlFragments, "&a 1\n  m: *a", "[1,\n2]", "|+\n    a\n\n# b", "\r...", "\u0085...", "\u2028...", "\u2029...") {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, between string) { agreesWithItemByItem(t, between) })
