@@ -10,6 +10,9 @@ import (
 
 const bufferSize = 64 << 10
 
+// otherLineBreaks end a line in YAML, though the stream cuts only at LF.
+const otherLineBreaks = "\r\u0085\u2028\u2029"
+
 // What kubectl cluster-info dump writes around each container's log.
 const logStart, logEnd = "==== START logs for ", "==== END logs for "
 
@@ -109,7 +112,7 @@ func (s *stream) skipLine() error {
 			// A long line comes in pieces, and a break's bytes may lie in two.
 			tail := s.skipped[max(0, len(s.skipped)-utf8.UTFMax):]
 			s.skipped = append(append(s.skipped[:0], tail...), piece...)
-			if at := bytes.IndexAny(s.skipped, "\r\u0085\u2028\u2029"); at >= 0 {
+			if at := bytes.IndexAny(s.skipped, otherLineBreaks); at >= 0 {
 				piece, broken = s.skipped[at:], true
 			}
 		}

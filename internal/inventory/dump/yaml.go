@@ -131,7 +131,7 @@ func (y *yamlDocument) readUpToItems() (streaming bool, err error) {
 }
 
 // hiddenEnd is a document's end after a kind of line break at which the stream does not cut.
-var hiddenEnd = regexp.MustCompile(`[\r\x{85}\x{2028}\x{2029}]\.\.\.`)
+var hiddenEnd = regexp.MustCompile(`[` + otherLineBreaks + `]\.\.\.`)
 
 // readItem reports whether the item means the same without the rest of its document.
 func (y *yamlDocument) readItem(item []byte) (alone bool, err error) {
