@@ -34,7 +34,7 @@ func (b *bench) loopback() {
 
 	b.collectGarbage(b.cluster())
 	before := b.serverCounters()
-	b.cluster().Shell(b).Exits(b, 0, plugin, "audit", "-A")
+	audit.run()
 	after := b.serverCounters()
 	fmt.Printf("  one audit: %.0f requests, %.2f s of the API server's CPU\n", after.requests-before.requests, after.cpu-before.cpu)
 }

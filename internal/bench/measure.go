@@ -78,10 +78,16 @@ func timed(name string, work func()) *contender {
 
 // race runs the contenders in turn, so that a busy moment of the machine falls on all of them.
 func (b *bench) race(title string, contenders ...*contender) {
+	b.raceAfter(func() {}, title, contenders...)
+}
+
+// raceAfter is race with prepare called before each run, off the clock.
+func (b *bench) raceAfter(prepare func(), title string, contenders ...*contender) {
 	fmt.Printf("\n%s\n", title)
 	for range b.runs {
 		for _, c := range contenders {
 			if c.run != nil {
+				prepare()
 				c.samples = append(c.samples, c.run())
 			}
 		}
@@ -103,15 +109,7 @@ func (b *bench) race(title string, contenders ...*contender) {
 // raceOn is race with the API server's garbage collected before each run. That otherwise
 // happens every few runs, takes as long as an audit, and can fall on one contender every time.
 func (b *bench) raceOn(cluster *testcluster.Cluster, title string, contenders ...*contender) {
-	for _, c := range contenders {
-		if run := c.run; run != nil {
-			c.run = func() sample {
-				b.collectGarbage(cluster)
-				return run()
-			}
-		}
-	}
-	b.race(title, contenders...)
+	b.raceAfter(func() { b.collectGarbage(cluster) }, title, contenders...)
 }
 
 func (b *bench) collectGarbage(cluster *testcluster.Cluster) {
