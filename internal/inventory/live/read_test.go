@@ -106,16 +106,15 @@ func TestConcurrencyBoundsTheRequestsInFlight(t *testing.T) {
 func TestOneListHasOnlyAFewPagesInFlight(t *testing.T) {
 	f := newFixture(t, numbered(12, func(name string) string { return object("Secret", name, "") }))
 	f.proxy.LimitPages(1)
-	var inFlight, most atomic.Int32
+	var inFlight atomic.Int32
 	f.inject(-1, of("secrets"), func(w http.ResponseWriter, r *http.Request, server http.Handler) {
-		most.Store(max(most.Load(), inFlight.Add(1)))
+		if n := inFlight.Add(1); n > 4 {
+			t.Errorf("%d pages in flight", n)
+		}
 		defer inFlight.Add(-1)
 		server.ServeHTTP(w, r)
 		w.(http.Flusher).Flush()
 		time.Sleep(200 * time.Millisecond) // the page has arrived, and has not ended
 	})
 	wantEqual(t, "Secrets", len(f.read().OfKind(secrets)), 12)
-	if most.Load() > 4 {
-		t.Errorf("%d pages in flight", most.Load())
-	}
 }
