@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
-	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
-	"github.com/kubectl-owner/kubectl-owner/internal/text"
 )
 
 // Audit runs every check. Where one namespace was read, it looks for what is gone
@@ -19,8 +16,11 @@ import (
 func (ix *Index) Audit() ([]finding.Finding, []inventory.Gap) {
 	a := &audit{Index: ix}
 	for _, o := range ix.inv.Objects() {
-		if id, names := ix.named(o); names && !o.Terminating() {
-			a.contested(o, id)
+		if o.Terminating() {
+			continue
+		}
+		a.contested(o)
+		if id, names := ix.named(o); names {
 			a.releaseGone(o, id)
 		}
 	}
@@ -51,41 +51,6 @@ func (ix *Index) concerns(namespaces ...string) bool {
 }
 
 func (ix *Index) inScope(r *Release) bool { return ix.concerns(r.Namespace, r.Store.Namespace) }
-
-// contested reports Contested and RollbackHazard.
-func (a *audit) contested(o *inventory.Object, owner ID) {
-	for _, rival := range a.rivals(o.Key(), owner) {
-		other := rival.release()
-		if a.beingAdopted(rival) {
-			continue
-		}
-		if a.inv.Doubts(o.Key()) {
-			a.gaps = append(a.gaps, a.unsettled(o.Key()))
-			return
-		}
-		f := finding.Finding{Object: o.Ref(), Remedy: finding.Remedy("fix", o)}
-		if rival.current() {
-			f.Check, f.Severity = Contested, finding.Error
-			f.Message = fmt.Sprintf("%s belongs to Helm release %s, but release %s still lists it. %s",
-				o, owner, other, threat(o, rival))
-		} else {
-			f.Check, f.Severity = RollbackHazard, finding.Info
-			f.Message = fmt.Sprintf("%s belongs to Helm release %s, but the history of release %s lists it. %s",
-				o, owner, other, threatOfHistory(o, rival))
-		}
-		a.report(f, other.ID)
-	}
-}
-
-// longestOperation is three times Helm's default timeout. A revision that is pending for longer is taken to be stuck.
-const longestOperation = 15 * time.Minute
-
-// beingAdopted reports whether the claim is that of an operation under way, which has yet to annotate the object.
-func (a *audit) beingAdopted(c claim) bool {
-	last := c.release().last()
-	return strings.HasPrefix(last.Status, "pending-") && a.inv.ReadAt.Sub(time.Unix(last.object.Created, 0)) < longestOperation &&
-		c.in(last) != nil && !slices.ContainsFunc(c, func(l listing) bool { return l.revision != last && l.current() })
-}
 
 // unrecorded reports whether the object is Helm's to account for, and no record of its release was seen.
 func (ix *Index) unrecorded(o *inventory.Object, id ID) bool {
@@ -122,36 +87,6 @@ func (a *audit) unsettled(key inventory.Key) inventory.Gap {
 	return a.unseen(key.GroupKind, key.Namespace, "an object of a Helm release could not be read, or kept changing")
 }
 
-func (a *audit) hookCollisions(release *Release) {
-	reported := map[inventory.Key]bool{}
-	for _, rev := range slices.Backward(release.revisions) {
-		if !rev.current() {
-			continue
-		}
-		for _, hook := range rev.Hooks {
-			key := a.key(hook.Entry, release.Namespace)
-			if reported[key] {
-				continue
-			}
-			reported[key] = true
-			var victims []string
-			for _, rival := range a.rivals(key, release.ID) {
-				if rival.current() {
-					victims = append(victims, rival.release().String())
-				}
-			}
-			if len(victims) > 0 {
-				object := a.ref(key, hook.Entry)
-				a.report(finding.Finding{
-					Check: HookCollision, Severity: finding.Error, Object: object,
-					Message: fmt.Sprintf("%s is listed by Helm release %s, and release %s has a hook of that name. %s "+
-						"Rename the hook in its chart.", object, text.List(victims, 3), release, hookThreat(release, hook)),
-				}, release.ID)
-			}
-		}
-	}
-}
-
 func (a *audit) unreadableRecords(release *Release) {
 	for _, rev := range release.revisions {
 		// Tools that dump a cluster often strip the data of Secrets.
@@ -179,7 +114,7 @@ func mayVanish(kind schema.GroupKind) bool {
 
 func (a *audit) missingObjects(release *Release) {
 	deployed := release.lastDeployed()
-	if deployed.Status != statusDeployed || release.busy() || !deployed.current() {
+	if deployed.Status != statusDeployed || release.busy() || release.uninstalled() || !deployed.current() {
 		return
 	}
 	reported := map[inventory.Key]bool{}

@@ -89,6 +89,21 @@ func TestAudit(t *testing.T) {
 			w.revision("shop/b", 1, "deployed", "ConfigMap x")
 			w.object("ConfigMap shop/x", "shop/b")
 		}, want: []string{"info helm-rollback-hazard ConfigMap shop/x by shop/a"}, says: []string{"deleted by 'helm rollback a 1 -n shop'"}},
+		{name: "an uninstall that left a deployed revision", build: func(w world) {
+			w.revision("shop/a", 1, "deployed", "ConfigMap x", "Service deleted")
+			w.revision("shop/a", 2, "uninstalled", "ConfigMap x", "Service deleted")
+			w.revision("shop/b", 1, "deployed", "ConfigMap x")
+			w.object("ConfigMap shop/x", "shop/b")
+		}, want: []string{contested}, says: []string{"helm upgrade"}, omits: []string{"helm uninstall"}},
+		{name: "an unannotated object that one release lists", build: func(w world) {
+			w.revision("shop/a", 1, "deployed", "ConfigMap x")
+			w.object("ConfigMap shop/x", "")
+		}},
+		{name: "the adoption of an unannotated object, under way", build: func(w world) {
+			w.revision("shop/a", 1, "deployed", "ConfigMap x")
+			w.revision("shop/b", 1, "pending-install", "ConfigMap x").Created = now.Unix()
+			w.object("ConfigMap shop/x", "")
+		}},
 		{name: "an adoption under way", build: func(w world) {
 			w.revision("shop/b", 1, "deployed", "ConfigMap x")
 			w.revision("shop/a", 1, "pending-install", "ConfigMap x", "Service soon").Created = now.Add(-time.Minute).Unix()
@@ -110,6 +125,14 @@ func TestAudit(t *testing.T) {
 			w.revision("shop/b", 1, "deployed", "ConfigMap x")
 			w.object("ConfigMap shop/x", "shop/b")
 		}, want: []string{"error helm-hook-collision ConfigMap shop/x by shop/a"}, says: []string{"shop/b", "'helm upgrade a -n shop'"}},
+		{name: "of older hooks, only a rollback's can run", build: func(w world) {
+			w.hooked("shop/a", 1, "superseded", "pre-rollback", "ConfigMap x")
+			w.revision("shop/a", 2, "deployed")
+			w.hooked("shop/c", 1, "superseded", "pre-upgrade", "ConfigMap x")
+			w.revision("shop/c", 2, "deployed")
+			w.revision("shop/b", 1, "deployed", "ConfigMap x")
+			w.object("ConfigMap shop/x", "shop/b")
+		}, want: []string{"info helm-hook-collision ConfigMap shop/x by shop/a"}, says: []string{"'helm rollback a 1 -n shop'"}},
 		{name: "a release that is gone", build: func(w world) {
 			w.revision("other/gone", 1, "deployed")
 			w.object("ConfigMap shop/x", "shop/gone")

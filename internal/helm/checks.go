@@ -19,13 +19,13 @@ const (
 var Checks = []finding.Check{
 	{
 		Name: Contested, Severity: "error",
-		Doc:    "The object names one Helm release, and another's last or last deployed revision lists it",
-		Repair: "`fix` takes it out of the other release's records; take it out of that chart too",
+		Doc:    "The object names one Helm release, and another's last or last deployed revision lists it; or it names none, and two list it",
+		Repair: "`fix` takes it out of the other release's records; take it out of that chart too. If its release is in doubt, choose with `transfer --to-release`",
 	},
 	{
-		Name: HookCollision, Severity: "error",
+		Name: HookCollision, Severity: "error; info if only a rollback to an older revision would run the hook",
 		Doc:    "One Helm release's manifest lists the object, and another has a hook of that kind and name",
-		Repair: "Rename the hook in its chart, and upgrade that release",
+		Repair: "Rename the hook in its chart, and upgrade that release. Do not roll back to a revision that has it",
 	},
 	{
 		Name: RollbackHazard, Severity: "info",

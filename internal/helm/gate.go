@@ -42,6 +42,32 @@ func (ix *Index) Reasons(op Operation) map[inventory.Key]string {
 	return reasons
 }
 
+// revertsOnFailure are Helm 3's and Helm 4's names for one flag.
+const revertsOnFailure = "--atomic or --rollback-on-failure"
+
+// Added lists the objects of an install or an upgrade that the release does not list yet.
+func (ix *Index) Added(op Operation) []inventory.Key {
+	if op.Verb != Install && op.Verb != Upgrade {
+		return nil
+	}
+	return slices.DeleteFunc(ix.Keys(op.to, op.Release.Namespace), func(key inventory.Key) bool { return ix.listsNow(op.Release, key) })
+}
+
+// AdoptionWarning names those of the added objects that exist, if any do.
+func (ix *Index) AdoptionWarning(op Operation) string {
+	var adopted []string
+	for _, key := range ix.Added(op) {
+		if o := ix.inv.Get(key); o != nil {
+			adopted = append(adopted, o.String())
+		}
+	}
+	if len(adopted) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("Release %s would have to adopt %s. Do not run it with %s: a failure would delete what it adopts.",
+		op.Release, text.List(adopted, namedInASentence), revertsOnFailure)
+}
+
 // Unproven are the gaps left by those of the names that were not proved absent.
 func (ix *Index) Unproven(keys []inventory.Key) []inventory.Gap {
 	var gaps []inventory.Gap
@@ -133,7 +159,7 @@ func (ix *Index) rescue(o *inventory.Object, self, other ID, direct bool) string
 	if !direct || !slices.ContainsFunc(ix.listedBy[o.Key()], func(l listing) bool { return l.release.ID == self }) {
 		return ""
 	}
-	if id, _ := ix.named(o); id == other {
+	if c := ix.contest(o); c.holder == other && c.doubt == "" {
 		return finding.Remedy("fix", o)
 	}
 	return transferCommand(o, other)

@@ -143,10 +143,18 @@ func (ix *Index) rivals(key inventory.Key, id ID) []claim {
 	return slices.DeleteFunc(ix.claims(key), func(c claim) bool { return c.release().ID == id })
 }
 
-// listsNow reports whether a current revision of that release lists the object.
-func (ix *Index) listsNow(id ID, key inventory.Key) bool {
-	return slices.ContainsFunc(ix.listedBy[key], func(l listing) bool { return l.release.ID == id && l.current() })
+// claimOf is that release's claim on an object, if a current revision makes it.
+func (ix *Index) claimOf(key inventory.Key, id ID) claim {
+	for _, c := range ix.claims(key) {
+		if c.release().ID == id && c.current() {
+			return c
+		}
+	}
+	return nil
 }
+
+// listsNow reports whether a current revision of that release lists the object.
+func (ix *Index) listsNow(id ID, key inventory.Key) bool { return ix.claimOf(key, id) != nil }
 
 // named returns the release that the object names in its own right. Controllers
 // copy annotations to children, and old ReplicaSets keep their copy for good.

@@ -182,10 +182,17 @@ func parseDocument(document string) (head, error) {
 	}
 	var parsed head
 	err := yaml.Unmarshal([]byte(strings.TrimPrefix(document, "---")), &parsed)
-	if mismatch := new(yaml.TypeError); errors.As(err, &mismatch) {
-		return head{}, errNotAnObject // the parser's own words would quote a value
+	// Only the parser's messages with a line number are fixed phrases. Its others may quote a value.
+	switch mismatch := new(yaml.TypeError); {
+	case err == nil || strings.HasPrefix(err.Error(), "yaml: line "):
+		return parsed, err
+	case errors.As(err, &mismatch):
+		return head{}, errNotAnObject
+	case strings.HasPrefix(err.Error(), "yaml: unknown anchor"):
+		return head{}, errors.New("it has an alias with no anchor before it: put a value that starts with * in quotes")
+	default:
+		return head{}, errors.New("it is not valid YAML")
 	}
-	return parsed, err
 }
 
 var errNotAnObject = errors.New("it is not a Kubernetes object")

@@ -100,10 +100,13 @@ func TestParseRendered(t *testing.T) {
 	}
 	for input, want := range map[string]string{
 		manifestOf("Secret a") + "---\na: b: c\n": "document 2: line 2: mapping values",
-		"kind: Secret\nmetadata: {name: a}":       "document 1 needs both",
-		secretValue:                               "document 1: it is not a Kubernetes object",
+		"a: *" + secretValue:                      "document 1: it has an alias with no anchor",
+		"a: &" + secretValue + " [*" + secretValue + "]\nitems: *" + secretValue: "document 1: it is not",
+		"kind: !!int " + secretValue:        "document 1: it is not valid YAML",
+		"kind: Secret\nmetadata: {name: a}": "document 1 needs both",
+		secretValue:                         "document 1: it is not a Kubernetes object",
 	} {
-		if _, err := ParseRendered(input); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := ParseRendered(input); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), secretValue[:7]) {
 			t.Errorf("%q: got %v, want %q", input, err, want)
 		}
 	}

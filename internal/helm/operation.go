@@ -43,6 +43,8 @@ type Operation struct {
 
 	from *revision // nil where Helm has nothing to delete from
 	to   Manifest
+	// mayInstall says that --install would turn this upgrade into an install, whose hooks then count too.
+	mayInstall bool
 }
 
 // FirstInstall is helm install. Only its hooks can delete anything.
@@ -50,15 +52,17 @@ func FirstInstall(id ID, next Manifest) Operation {
 	return Operation{Verb: Install, Release: id, Command: text.Command("helm", "install", id.Name, "-n", id.Namespace), to: next}
 }
 
-// Upgrade is helm upgrade to that manifest or, for a release that was uninstalled, a new install.
+// Upgrade is helm upgrade to that manifest or, with nothing left to upgrade from, a new install.
 func (r *Release) Upgrade(next Manifest) (Operation, error) {
 	switch {
 	case r.busy():
 		return Operation{}, fmt.Errorf("%w: what an upgrade deletes depends on how it ends", r.editable())
-	case r.last().Status == statusUninstalled:
+	case r.uninstalled() && !r.lastDeployed().current():
 		return FirstInstall(r.ID, next), nil
 	}
-	return r.operation(Upgrade, r.lastDeployed(), next)
+	op, err := r.operation(Upgrade, r.lastDeployed(), next)
+	op.mayInstall = r.uninstalled()
+	return op, err
 }
 
 // Rollback is helm rollback to that revision, of which 0 is the previous one.
@@ -78,7 +82,7 @@ func (r *Release) Rollback(number int) (Operation, error) {
 
 // Uninstall is helm uninstall.
 func (r *Release) Uninstall() (Operation, error) {
-	if r.last().Status == statusUninstalled {
+	if r.uninstalled() {
 		return Operation{Verb: Uninstall, Release: r.ID, Command: r.command(Uninstall)}, nil
 	}
 	return r.operation(Uninstall, r.last(), Manifest{Hooks: r.last().Hooks})
@@ -117,7 +121,7 @@ func (ix *Index) targets(op Operation) []target {
 		}
 	}
 	for _, hook := range op.to.Hooks {
-		if hook.deletes() && slices.Contains(hook.On, op.Verb) {
+		if hook.deletes() && (slices.Contains(hook.On, op.Verb) || op.mayInstall && slices.Contains(hook.On, Install)) {
 			add(hook.Entry, true)
 		}
 	}

@@ -22,6 +22,7 @@ const (
 	managedByLabel      = "app.kubernetes.io/managed-by"
 
 	statusDeployed     = "deployed"
+	statusFailed       = "failed"
 	statusUninstalled  = "uninstalled"
 	statusUninstalling = "uninstalling"
 
@@ -143,13 +144,17 @@ func (r *Release) lastDeployed() *revision {
 // current reports whether some helm command would delete by this revision's manifest.
 func (r *revision) current() bool {
 	release := r.release
-	if release.last().Status == statusUninstalled {
-		return false
+	if release.uninstalled() {
+		// Helm 3 marks only the last revision, and can upgrade from a deployed one before it.
+		return r != release.last() && r == release.lastDeployed()
 	}
 	// Helm passes over a record that it cannot decode.
 	return r == release.last() || r == release.lastDeployed() ||
 		r == release.newest(func(rev *revision) bool { return rev.Problem == "" })
 }
+
+// uninstalled reports whether only the history is left, as after --keep-history.
+func (r *Release) uninstalled() bool { return r.last().Status == statusUninstalled }
 
 // busy reports whether an operation is under way, or was killed half-way.
 func (r *Release) busy() bool {

@@ -24,7 +24,15 @@ func (ix *Index) Repair(p *plan.Plan, findings []finding.Finding) {
 		if !Repairs(f.Check) || o == nil {
 			continue
 		}
-		for _, c := range ix.claims(o.Key()) {
+		contest := ix.contest(o)
+		if contest.doubt != "" {
+			p.LeftAlone = append(p.LeftAlone, plan.LeftAlone{
+				Object: f.Object, Check: f.Check, Remedy: contest.remedy(o),
+				Reason: "it " + contest.doubt + "; choose which release keeps it",
+			})
+			continue
+		}
+		for _, c := range contest.rivals {
 			if f.Owner == nil || c.release().Ref() != *f.Owner {
 				continue
 			}

@@ -55,6 +55,33 @@ func TestRepairGoesFromTheNewestRevision(t *testing.T) {
 	}
 }
 
+// The object names a, and both list it. Each history is in the order of time, as "RELEASE STATUS [x]".
+func TestRepairFollowsOnlyAnnotationsThatTheHistoryBearsOut(t *testing.T) {
+	for history, repaired := range map[string]bool{
+		"b deployed x, a deployed x":                               true,
+		"b superseded x, a deployed x, b deployed x":               true,
+		"a deployed x, b deployed, b failed x":                     true,
+		"a superseded x, b deployed x, a superseded, a deployed x": true,
+		"a deployed x, b deployed x":                               false,
+		"a superseded x, b deployed x, a deployed x":               false,
+		"a superseded x, b deployed x, a failed, a deployed x":     false,
+		"b superseded x, b superseded, a deployed x, b deployed x": false,
+	} {
+		w, numbers := newWorld(t, ""), map[string]int{}
+		for i, revision := range strings.Split(history, ", ") {
+			words := strings.Fields(revision)
+			numbers[words[0]]++
+			w.revision("shop/"+words[0], numbers[words[0]], words[1], []string{"ConfigMap x"}[:len(words)-2]...).Created += int64(i)
+		}
+		w.object("ConfigMap shop/x", "shop/a")
+		p := repair(w)
+		left := len(p.LeftAlone) == 1 && p.LeftAlone[0].Remedy == "kubectl owner transfer configmap/x -n shop --to-release shop/b"
+		if len(p.Changes()) > 0 != repaired || left == repaired {
+			t.Errorf("%s: planned %q, left %+v", history, steps(p), p.LeftAlone)
+		}
+	}
+}
+
 func TestNothingIsPlannedOnUnsafeRecords(t *testing.T) {
 	for want, spoil := range map[string]func(w world){
 		"operation pending (pending-upgrade)":            func(w world) { w.revision("shop/a", 3, "pending-upgrade") },

@@ -1,7 +1,6 @@
 package helm
 
 import (
-	"cmp"
 	"strconv"
 	"strings"
 
@@ -18,7 +17,7 @@ func threat(o *inventory.Object, c claim) string {
 	if rollback := deletingRollback(o, c); rollback != "" {
 		commands = append(commands, "by '"+rollback+"'")
 	}
-	if entry := c.in(release.newest((*revision).readable)); entry != nil && !entry.Keep {
+	if entry := c.in(release.newest((*revision).readable)); entry != nil && !entry.Keep && !release.uninstalled() {
 		commands = append(commands, "by '"+release.command(Uninstall)+"'")
 	}
 	if len(commands) == 0 {
@@ -44,16 +43,4 @@ func threatOfHistory(o *inventory.Object, c claim) string {
 	}
 	return "It would be taken back by '" + c.release().command(Rollback, strconv.Itoa(c[len(c)-1].Revision)) +
 		"', and could then be deleted by an upgrade or an uninstall."
-}
-
-func hookThreat(release *Release, hook Hook) string {
-	commands := make([]string, len(hook.On))
-	for i, verb := range hook.On {
-		commands[i] = "'" + release.command(verb) + "'"
-	}
-	when := cmp.Or(strings.Join(commands, " or "), "running the hook")
-	if !hook.deletes() {
-		return "It would be overwritten by " + when + ", unless that fails on it."
-	}
-	return "It would be deleted by " + when + "."
 }

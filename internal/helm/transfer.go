@@ -30,6 +30,13 @@ func (ix *Index) Transfer(objects []*inventory.Object, to ID) (*plan.Plan, []inv
 		if err := ix.transferable(o, to); err != nil {
 			return nil, nil, fmt.Errorf("cannot transfer %s: %w", o, err)
 		}
+		for _, hook := range ix.hooksOn(o.Key(), to) {
+			if hook.revision.current() {
+				return nil, nil, fmt.Errorf("cannot transfer %s: release %s has a hook of that name. %s "+
+					"Take the hook out of that chart, and upgrade first", o, hook.revision.release, hook.threat())
+			}
+			p.Warn(fmt.Sprintf("%s has the name of a hook in the history of release %s. %s", o, hook.revision.release, hook.threat()))
+		}
 		for _, rival := range ix.rivals(o.Key(), to) {
 			removals.add(o, rival)
 		}
@@ -65,7 +72,8 @@ func (ix *Index) Transfer(objects []*inventory.Object, to ID) (*plan.Plan, []inv
 		if !ix.mayBeRecorded(to) {
 			next = "It has no record yet: check the name, and install it from"
 		}
-		p.Warn(fmt.Sprintf("Release %s does not list %s. %s a chart that does.", to, text.List(unlisted, namedInASentence), next))
+		p.Warn(fmt.Sprintf("Release %s does not list %s. %s a chart that does, without %s: a failure would delete what it adopts.",
+			to, text.List(unlisted, namedInASentence), next, revertsOnFailure))
 	}
 	return p, ix.unseenRivals("another Helm release may list the objects", Namespaces(objects, to)), nil
 }
@@ -94,10 +102,6 @@ func (ix *Index) transferable(o *inventory.Object, to ID) error {
 		if release.ID == to && release.busy() {
 			return release.editable()
 		}
-		if hook := ix.hookOn(o.Key(), release); hook != nil && release.ID != to {
-			return fmt.Errorf("release %s has a hook of that name. %s Take the hook out of that chart, and upgrade first",
-				release, hookThreat(release, *hook))
-		}
 	}
 	return nil
 }
@@ -106,19 +110,6 @@ func (ix *Index) editable(id ID) error {
 	for _, release := range ix.byName[id.Name] {
 		if err := release.editable(); err != nil && release.ID == id {
 			return err
-		}
-	}
-	return nil
-}
-
-// hookOn finds a hook that the release can still run, and that would delete the object.
-func (ix *Index) hookOn(key inventory.Key, release *Release) *Hook {
-	for _, rev := range release.revisions {
-		for _, hook := range rev.Hooks {
-			if hook.Name == key.Name && ix.key(hook.Entry, release.Namespace) == key && rev.current() && hook.deletes() &&
-				slices.ContainsFunc(hook.On, func(verb Verb) bool { return verb != Install }) {
-				return &hook
-			}
 		}
 	}
 	return nil

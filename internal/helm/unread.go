@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
@@ -20,16 +21,27 @@ func (ix *Index) Unrecorded() map[string][]string {
 	return names
 }
 
-// Unlooked lists what the audited releases list outside all that was read.
+// Unlooked lists what the audited releases list, or have a hook on, outside all that was read.
 func (ix *Index) Unlooked() []inventory.Key {
-	var keys []inventory.Key
-	for key, listings := range ix.listedBy {
-		if key.Namespace != "" && !ix.concerns(key.Namespace) && ix.inv.Get(key) == nil &&
-			slices.ContainsFunc(listings, func(l listing) bool { return ix.inScope(l.release) }) {
-			keys = append(keys, key)
+	keys := map[inventory.Key]bool{}
+	add := func(key inventory.Key) {
+		if key.Namespace != "" && !ix.concerns(key.Namespace) && ix.inv.Get(key) == nil {
+			keys[key] = true
 		}
 	}
-	return keys
+	for key, listings := range ix.listedBy {
+		if slices.ContainsFunc(listings, func(l listing) bool { return ix.inScope(l.release) }) {
+			add(key)
+		}
+	}
+	for _, release := range ix.releases {
+		if ix.inScope(release) {
+			for _, hook := range ix.armedHooks(release) {
+				add(hook.key)
+			}
+		}
+	}
+	return slices.Collect(maps.Keys(keys))
 }
 
 // Suspects returns the objects of the findings that a helm operation during the

@@ -47,7 +47,7 @@ is changed. Give -n as you give it to helm.
 It exits 1 if any of it names another release, is in another's current revision, or is of a kind
 given to --protect; and 3 if something could not be read.`,
 		Example: `  # In a pipeline, with the values and flags of the upgrade that follows
-  helm template web ./chart -n shop | kubectl owner helm-check web -n shop -f -
+  helm template web ./chart -n shop --is-upgrade --dry-run=server | kubectl owner helm-check web -n shop -f -
 
   # Before a rollback
   kubectl owner helm-check web -n shop --rollback 4
@@ -103,6 +103,7 @@ func (o *helmCheckOptions) run(ctx context.Context, name string) (err error) {
 	if err != nil {
 		return err
 	}
+	o.warnOfAdoptions(ctx, reading, op)
 	document, err := o.judge(ctx, reading, op, protected)
 	if err != nil {
 		return err
@@ -171,6 +172,17 @@ func (o *helmCheckOptions) operation(reading *cli.Reading, name string, next hel
 		return release.Uninstall()
 	default:
 		return release.Rollback(o.revision)
+	}
+}
+
+// warnOfAdoptions only warns: whether a failure is rolled back depends on flags that are not known here.
+func (o *helmCheckOptions) warnOfAdoptions(ctx context.Context, reading *cli.Reading, op helm.Operation) {
+	ix := helm.NewIndex(reading.Inventory)
+	if reading.Client != nil {
+		_ = reading.Client.Confirm(ctx, reading.Inventory, ix.Added(op), nil) // the verdict does not depend on these
+	}
+	if warning := ix.AdoptionWarning(op); warning != "" {
+		o.source.Env.Warn(warning)
 	}
 }
 

@@ -202,6 +202,7 @@ func TestWithControllers(t *testing.T) {
 	for _, program := range []string{"helm3", "helm4"} {
 		t.Run(program+"/inherited annotations", func(t *testing.T) { testInheritance(siteOn(t, cluster, program)) })
 		t.Run(program+"/cascade", func(t *testing.T) { testCascade(siteOn(t, cluster, program)) })
+		t.Run(program+"/adopted custom resource", func(t *testing.T) { testAdoptedCustomResource(siteOn(t, cluster, program)) })
 	}
 	t.Run("a CRD's contents", func(t *testing.T) { testDefinition(siteOn(t, cluster, "helm4")) })
 	t.Run("corrupt record", func(t *testing.T) {

@@ -45,6 +45,34 @@ func TestGateListsWhatHelmDeletes(t *testing.T) {
 	})
 }
 
+// The flags are those that docs/helm.md gives helm template.
+func TestGateSeesWhatOnlyAnInstallRenders(t *testing.T) {
+	withEachHelm(t, func(s site) {
+		once := []string{"mine", "--set=once=true"}
+		s.deploy("a", once...)
+		s.deploy("b", "on-install", "if-absent", "--take-ownership")
+		rendered := s.template("a", append(once, "--is-upgrade", "--dry-run=server")...)
+		s.found(s.parse(s.pipe(rendered, 1, "helm-check", "a", "-f", "-", "-o", "json")),
+			"helm-deletes-foreign on-install b", "helm-deletes-foreign if-absent b")
+		s.deploy("a", once...)
+		s.expect("on-install", "gone")
+		s.expect("if-absent", "gone")
+	})
+}
+
+func TestGateWarnsThatAFailedAdoptionDeletes(t *testing.T) {
+	withEachHelm(t, func(s site) {
+		s.deploy("a", "x")
+		s.deploy("b", "theirs")
+		if quiet := s.pipe(s.template("b", "theirs", "new"), 0, "helm-check", "b", "-f", "-"); quiet.Stderr != "" {
+			s.Errorf("nothing is adopted, but: %s", quiet.Stderr)
+		}
+		s.says(s.pipe(s.template("b", "theirs", "x"), 0, "helm-check", "b", "-f", "-").Stderr, "adopt ConfigMap "+s.id("x"), "--atomic")
+		s.failToDeploy("b", "theirs", "x", "--take-ownership", "--atomic")
+		s.expect("x", "gone")
+	})
+}
+
 func TestGateRefusesWhatItCannotJudge(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "helm4")
@@ -54,6 +82,7 @@ func TestGateRefusesWhatItCannotJudge(t *testing.T) {
 		{"", "a -f -", "holds no objects"},
 		{s.template("a"), "a -f -", "holds no objects"},
 		{"a: b: c", "a -f -", "standard input: document 1"},
+		{"password: *" + password, "a -f -", "in quotes"},
 		{rendered, "typo -f -", "--install"},
 		{rendered, "a -f - --protect nonsense", `"nonsense"`},
 		{"", "a", "--uninstall"},

@@ -1,0 +1,111 @@
+package helm
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kubectl-owner/kubectl-owner/internal/finding"
+	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
+)
+
+// contest is the releases that list one object.
+type contest struct {
+	// holder is the release that the object names or, if it names none, the last to have begun listing it.
+	holder ID
+	rivals []claim
+	// doubt, if set, says why only the user can tell whose the object is, and likeliest is then the best guess.
+	doubt     string
+	likeliest ID
+}
+
+func (ix *Index) contest(o *inventory.Object) contest {
+	current := slices.DeleteFunc(ix.claims(o.Key()), func(c claim) bool { return !c.current() })
+	slices.SortStableFunc(current, func(a, b claim) int { return cmp.Compare(b.since(), a.since()) })
+	holder, names := ix.named(o)
+	if !names {
+		if len(current) == 0 {
+			return contest{}
+		}
+		holder = current[0].release().ID
+		return contest{holder, ix.rivals(o.Key(), holder), "names no Helm release, and release " + holder.String() + " lists it", holder}
+	}
+	result := contest{holder: holder, rivals: ix.rivals(o.Key(), holder)}
+	// An upgrade by Helm 3 adopts a custom resource without annotating it, and any upgrade of the old release takes an object back.
+	own := slices.IndexFunc(current, func(c claim) bool { return c.release().ID == holder })
+	for _, c := range current[:max(own, 0)] {
+		if c.since() > current[own].since() && c.deployed() {
+			result.likeliest = c.release().ID
+			result.doubt = fmt.Sprintf("names Helm release %s, though release %s adopted it from there", holder, result.likeliest)
+			break
+		}
+	}
+	return result
+}
+
+// since is when the release last began to list the object, in Unix seconds.
+func (c claim) since() int64 {
+	newest := c[len(c)-1].Revision
+	without := c.release().newest(func(rev *revision) bool {
+		return rev.Revision < newest && rev.readable() && rev.Status != statusFailed && c.in(rev) == nil
+	})
+	first := slices.IndexFunc(c, func(l listing) bool { return without == nil || l.Revision > without.Revision })
+	return c[first].object.Created
+}
+
+func (c claim) deployed() bool {
+	return slices.ContainsFunc(c, func(l listing) bool { return l.Status == statusDeployed })
+}
+
+func (c contest) remedy(o *inventory.Object) string {
+	if c.doubt != "" {
+		return transferCommand(o, c.likeliest)
+	}
+	return finding.Remedy("fix", o)
+}
+
+// contested reports Contested and RollbackHazard.
+func (a *audit) contested(o *inventory.Object) {
+	if len(a.listedBy[o.Key()]) == 0 {
+		return
+	}
+	c := a.contest(o)
+	own := a.claimOf(o.Key(), c.holder)
+	if !NamesRelease(o) && own != nil && a.beingAdopted(own) {
+		return
+	}
+	for _, rival := range c.rivals {
+		if a.beingAdopted(rival) {
+			continue
+		}
+		if a.inv.Doubts(o.Key()) {
+			a.gaps = append(a.gaps, a.unsettled(o.Key()))
+			return
+		}
+		f := finding.Finding{Check: Contested, Severity: finding.Error, Object: o.Ref(), Remedy: c.remedy(o)}
+		switch other := rival.release(); {
+		case !rival.current():
+			f.Check, f.Severity = RollbackHazard, finding.Info
+			f.Message = fmt.Sprintf("%s %s, but the history of release %s lists it. %s",
+				o, cmp.Or(c.doubt, "belongs to Helm release "+c.holder.String()), other, threatOfHistory(o, rival))
+		case c.doubt == "":
+			f.Message = fmt.Sprintf("%s belongs to Helm release %s, but release %s still lists it. %s", o, c.holder, other, threat(o, rival))
+		default:
+			f.Message = fmt.Sprintf("%s %s. Both %s and %s can delete it. %s %s Choose one to keep it.",
+				o, c.doubt, c.holder, other, threat(o, own), threat(o, rival))
+		}
+		a.report(f, rival.release().ID)
+	}
+}
+
+// longestOperation is three times Helm's default timeout. A revision that is pending for longer is taken to be stuck.
+const longestOperation = 15 * time.Minute
+
+// beingAdopted reports whether the claim is that of an operation under way, which has yet to annotate the object.
+func (a *audit) beingAdopted(c claim) bool {
+	last := c.release().last()
+	return strings.HasPrefix(last.Status, "pending-") && a.inv.ReadAt.Sub(time.Unix(last.object.Created, 0)) < longestOperation &&
+		c.in(last) != nil && !slices.ContainsFunc(c, func(l listing) bool { return l.revision != last && l.current() })
+}
