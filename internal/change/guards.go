@@ -38,6 +38,22 @@ func newGuards(client *Client) *guards {
 	return &guards{client: client, latest: map[plan.Guard]*verdict{}}
 }
 
+// checkAll asks once more if the first answers have waited long for the last, as under a 429.
+func (g *guards) checkAll(ctx context.Context, all []plan.Guard) error {
+	for range 2 {
+		start := time.Now()
+		for _, guard := range all {
+			if err := g.check(ctx, guard); err != nil {
+				return err
+			}
+		}
+		if len(all) < 2 || time.Since(start) < time.Second {
+			break
+		}
+	}
+	return nil
+}
+
 func (g *guards) check(ctx context.Context, guard plan.Guard) error {
 	fresh := time.Now().Add(-guardLife)
 	g.mu.Lock()

@@ -153,11 +153,7 @@ func (w *write) reread(ctx context.Context, accept string) (*stored, error) {
 }
 
 func (w *write) sendPatch(ctx context.Context, body []byte, accept string) (*stored, error) {
-	request, err := w.prepare(ctx, http.MethodPatch, w.Object)
-	if err != nil {
-		return nil, err
-	}
-	return fetch(ctx, request.SetHeader("Content-Type", string(types.JSONPatchType)).Body(body), accept)
+	return w.submitAndParse(ctx, submission{http.MethodPatch, w.Object, string(types.JSONPatchType), accept, body})
 }
 
 // noteStored journals what the server stored, where defaults or a webhook made

@@ -73,10 +73,7 @@ func (c *Client) reverse(ctx context.Context, r *reversal) (*plan.Change, error)
 	if r.Irreversible != "" {
 		return nil, skip("it cannot be undone: %s", r.Irreversible)
 	}
-	edits := r.Edits
-	if r.Result != nil && r.Result.Edits != nil {
-		edits = r.Result.Edits
-	}
+	edits := r.StoredEdits()
 	accept := wholeObject
 	if r.Action == plan.Patch && r.Rewrite == nil {
 		accept = enough(edits)

@@ -9,10 +9,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/rest"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/change/journal"
-	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/plan"
 )
 
@@ -49,6 +47,9 @@ func (r *writer) apply(ctx context.Context, st *step) Outcome {
 	}
 
 	err := w.make(ctx)
+	if ended := ctx.Err(); ended != nil && !w.sent && (errors.Is(err, ended) || errors.Is(err, context.Cause(ctx))) {
+		err = skip(interrupted)
+	}
 	switch {
 	case err == nil:
 		w.result.Status = plan.Done
@@ -79,7 +80,7 @@ func (w *write) make(ctx context.Context) error {
 		w.intent = journal.Intent{N: w.intent.N, Action: journal.Stage, Needs: w.intent.Needs}
 		return w.begin(ctx)
 	}
-	if err := w.getReady(context.WithoutCancel(ctx)); err != nil {
+	if err := w.getReady(ctx); err != nil {
 		return err
 	}
 	select {
@@ -87,20 +88,12 @@ func (w *write) make(ctx context.Context) error {
 		defer func() { <-w.turns }()
 	case <-ctx.Done(): // at once, so that the journal has it before a second Ctrl-C
 	}
-	if ctx.Err() != nil {
-		return skip(interrupted)
+	if err := w.mayGoOn(ctx); err != nil {
+		return err
 	}
-	if w.Precondition != nil && !w.dryRun() {
-		if err := w.Precondition(ctx); err != nil {
-			return skip("%v", err)
-		}
-	}
-	if w.Action == plan.Teardown {
-		return w.tearDown(ctx)
-	}
-	// Cancelling a write in flight would only hide its outcome.
-	ctx = context.WithoutCancel(ctx)
 	switch {
+	case w.Action == plan.Teardown:
+		return w.tearDown(ctx)
 	case w.Action == plan.Create:
 		return w.create(ctx)
 	case w.Action == plan.Delete:
@@ -110,6 +103,19 @@ func (w *write) make(ctx context.Context) error {
 	default:
 		return w.patch(ctx)
 	}
+}
+
+// mayGoOn is asked after each wait.
+func (w *write) mayGoOn(ctx context.Context) error {
+	if ctx.Err() != nil {
+		return skip(interrupted)
+	}
+	if w.Precondition != nil && !w.dryRun() {
+		if err := w.Precondition(ctx); err != nil {
+			return skip("%v", err)
+		}
+	}
+	return nil
 }
 
 func (w *write) dryRun() bool { return w.journal == nil }
@@ -144,41 +150,13 @@ func (w *write) begin(ctx context.Context) error {
 	if err := w.intend(); err != nil {
 		return err
 	}
-	for _, guard := range w.Guards {
-		if err := w.guards.check(ctx, guard); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// prepare is the last step before any request that writes. It asks again of guards that aged while the change waited.
-func (w *write) prepare(ctx context.Context, verb string, object inventory.Ref) (*rest.Request, error) {
-	request, err := w.client.request(ctx, verb, object)
-	if err != nil {
-		return nil, err
-	}
-	if err := w.begin(ctx); err != nil {
-		return nil, err
-	}
-	w.sent = true
-	if verb == http.MethodDelete { // whose options are in its body
-		return request, nil
-	}
-	if w.dryRun() {
-		request.Param("dryRun", metav1.DryRunAll)
-	}
-	return request.Param("fieldManager", fieldManager), nil
+	return w.guards.checkAll(ctx, w.Guards)
 }
 
 func (w *write) create(ctx context.Context) error {
 	collection := w.Object
 	collection.Name = ""
-	request, err := w.prepare(ctx, http.MethodPost, collection)
-	if err != nil {
-		return err
-	}
-	created, err := fetch(ctx, request.SetHeader("Content-Type", wholeObject).Body([]byte(w.Manifest)), wholeObject)
+	created, err := w.submitAndParse(ctx, submission{http.MethodPost, collection, wholeObject, wholeObject, w.Manifest})
 	if apierrors.IsAlreadyExists(err) {
 		return skip("someone else has created it")
 	}
@@ -218,11 +196,7 @@ func (w *write) delete(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	request, err := w.prepare(ctx, http.MethodDelete, w.Object)
-	if err != nil {
-		return err
-	}
-	_, err = send(ctx, request.SetHeader("Content-Type", wholeObject).Body(body), wholeObject)
+	_, err = w.submit(ctx, submission{http.MethodDelete, w.Object, wholeObject, wholeObject, body})
 	switch {
 	case isAbsent(err):
 		return errAlreadySo

@@ -154,6 +154,35 @@ func TestUndoingAnUndoPutsTheRunBackInEffect(t *testing.T) {
 	}
 }
 
+func TestALaterRunSettlesAWriteOfUnknownOutcome(t *testing.T) {
+	patch := func(value string) Intent {
+		return Intent{N: 1, Action: plan.Patch, Object: inventory.Ref{Name: "x", UID: "u"}, Edits: []plan.Edit{{Path: []string{"a"}, New: []byte(value)}}}
+	}
+	create := Intent{N: 1, Action: plan.Create, Object: inventory.Ref{Name: "x"}}
+	rewrite := Intent{N: 1, Action: plan.Patch, Rewrite: &Rewrite{Key: "k", OldHash: "1", NewHash: "2"}}
+	done := &Result{Status: plan.Done}
+	for name, test := range map[string]struct {
+		first, later Entry
+		header       Header
+		stands       bool
+	}{
+		"the same patch":         {first: Entry{Intent: patch("1")}, later: Entry{Intent: patch("1"), Result: done}},
+		"the same create":        {first: Entry{Intent: create}, later: Entry{Intent: create, Result: done}},
+		"the same rewrite":       {first: Entry{Intent: rewrite}, later: Entry{Intent: rewrite, Result: done}},
+		"a known outcome":        {first: Entry{Intent: patch("1"), Result: done}, later: Entry{Intent: patch("1"), Result: done}, stands: true},
+		"another patch":          {first: Entry{Intent: patch("1")}, later: Entry{Intent: patch("2"), Result: done}, stands: true},
+		"found to be already so": {first: Entry{Intent: patch("1")}, later: Entry{Intent: patch("1"), Result: &Result{Status: plan.Skipped}}, stands: true},
+		"killed too":             {first: Entry{Intent: patch("1")}, later: Entry{Intent: patch("1")}, stands: true},
+		"a redo":                 {Entry{Intent: patch("1")}, Entry{Intent: patch("1"), Result: done}, Header{Undoes: "undo"}, true},
+		"another cluster":        {Entry{Intent: create}, Entry{Intent: create, Result: done}, Header{Cluster: Cluster{UID: "other"}}, true},
+	} {
+		markOvertaken([]*Run{{Entries: []*Entry{&test.first}}, {Header: test.header, Entries: []*Entry{&test.later}}})
+		if test.first.MayHaveLanded() != test.stands {
+			t.Errorf("%s: may have landed is %t", name, !test.stands)
+		}
+	}
+}
+
 func TestClusterIdentity(t *testing.T) {
 	prod := Cluster{Server: "a", UID: "1"}
 	for other, want := range map[Cluster]bool{

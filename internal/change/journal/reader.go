@@ -33,16 +33,26 @@ type Entry struct {
 	Result *Result
 	// Reverted, which List sets, says that a later run has taken the write back.
 	Reverted bool
+	// Overtaken, which List sets, says that the outcome was never learnt, and that a later run made the same write.
+	Overtaken bool
 }
 
-// MayHaveLanded is false only where the write is known to have changed nothing.
+// MayHaveLanded is false only where the write is known to have changed nothing, or nothing that lasted.
 func (e *Entry) MayHaveLanded() bool {
-	return e.Action != Stage && (e.Result == nil || e.Result.Status == plan.Done || e.Result.Unsure)
+	return e.Action != Stage && !e.Overtaken && (e.Result == nil || e.Result.Status == plan.Done || e.Result.Unsure)
 }
 
 // Landed is true only where the write is known to have been made.
 func (e *Entry) Landed() bool {
 	return e.Action != Stage && e.Result != nil && e.Result.Status == plan.Done
+}
+
+// StoredEdits are the edits as the server stored them, as far as that is known.
+func (e *Entry) StoredEdits() []plan.Edit {
+	if e.Result != nil && e.Result.Edits != nil {
+		return e.Result.Edits
+	}
+	return e.Edits
 }
 
 // Written counts the entries that may have landed.
@@ -198,22 +208,6 @@ func List(dir string) ([]*Run, []Damaged, error) {
 	}
 	slices.SortFunc(runs, func(a, b *Run) int { return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.ID, b.ID)) })
 	markReverted(runs)
+	markOvertaken(runs)
 	return runs, damaged, nil
-}
-
-// markReverted goes from the latest run back, since an undo may itself have been undone.
-func markReverted(runs []*Run) {
-	type place struct {
-		id string
-		n  int
-	}
-	reverted := map[place]bool{}
-	for _, run := range slices.Backward(runs) {
-		for _, entry := range run.Entries {
-			entry.Reverted = reverted[place{run.ID, entry.N}]
-			if run.Undoes != "" && entry.Landed() && !entry.Reverted {
-				reverted[place{run.Undoes, entry.Reverts}] = true
-			}
-		}
-	}
 }

@@ -241,6 +241,31 @@ func TestKilledAtRandomPointsConformance(t *testing.T) {
 	}
 }
 
+func TestUndoOfAKilledRunSparesWhatALaterRunWrote(t *testing.T) {
+	const size = 40
+	b := newBrood(t, size)
+	cmd := b.shell.Command(t, "kubectl-owner", b.fixArgs()...)
+	patching := make(chan struct{}, size)
+	b.proxy.Inject(func(request faultproxy.Request) faultproxy.Fault {
+		if request.Method != http.MethodPatch {
+			return nil
+		}
+		patching <- struct{}{}
+		return faultproxy.Hang
+	})
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	<-patching
+	_ = cmd.Process.Kill()
+	_ = cmd.Wait() // it was killed
+
+	b.proxy.Inject(func(faultproxy.Request) faultproxy.Fault { return nil })
+	b.shell.Exits(t, 0, "kubectl-owner", b.fixArgs()...)
+	b.shell.Exits(t, 0, "kubectl-owner", append(undoArgs, printed[history](t, b.shell, 0, "history").Runs[0].ID)...)
+	b.expectRepaired(size)
+}
+
 func TestCtrlCStopsCleanly(t *testing.T) {
 	b := newBrood(t, 200)
 	result := b.signalAt(3, os.Interrupt, append(b.fixArgs(), "--concurrency=1"))

@@ -37,7 +37,7 @@ type patience struct {
 	silence   time.Duration // without a byte
 	attempts  int
 	backoff   time.Duration // before the second attempt; it triples after each
-	throttled time.Duration // the sum of the Retry-After waits of one request
+	throttled time.Duration // for one request that is told to wait
 }
 
 var defaultPatience = patience{
@@ -49,6 +49,7 @@ var defaultPatience = patience{
 
 func (p patience) retry(ctx context.Context, attempt func() error) error {
 	for {
+		start := time.Now()
 		err := attempt()
 		if err == nil || ctx.Err() != nil || !mayPass(err) {
 			return err
@@ -56,8 +57,9 @@ func (p patience) retry(ctx context.Context, attempt func() error) error {
 		pause := p.backoff
 		if seconds, _ := apierrors.SuggestsClientDelay(err); seconds > 0 && apierrors.IsTooManyRequests(err) {
 			// Being told to wait is no failure, so it spends time rather than attempts.
+			// The attempt's own time counts, since in discovery client-go waits too.
 			pause = time.Duration(seconds) * time.Second
-			p.throttled -= pause
+			p.throttled -= pause + time.Since(start)
 		} else {
 			asked := time.Duration(max(seconds, 0)) * time.Second
 			pause = max(pause, asked)

@@ -84,6 +84,53 @@ func TestPagesAskedForAheadAreOfOneMoment(t *testing.T) {
 	wantEqual(t, "Secrets", len(inv.OfKind(secrets)), 6)
 }
 
+func TestPagesThatAreNoLongerWantedAreAbandoned(t *testing.T) {
+	f := fiveSecrets(t)
+	f.proxy.LimitPages(2)
+	asked, abandoned := make(chan struct{}), make(chan struct{})
+	lists, later := 0, 0
+	f.proxy.Inject(func(r faultproxy.Request) faultproxy.Fault {
+		if !r.IsList() {
+			return nil
+		}
+		if lists++; lists == 1 {
+			return func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+				defer func() {
+					<-asked
+					f.load(object("Secret", "a", ""))
+				}()
+				faultproxy.Cut(0.9)(w, r, server)
+			}
+		}
+		if !r.Continues() {
+			return nil
+		}
+		if later++; later > 1 {
+			return faultproxy.Before(func() {
+				select {
+				case <-abandoned:
+				case <-time.After(30 * time.Second):
+					t.Error("the page that followed the broken one is still asked for")
+				}
+			})
+		}
+		return func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+			defer close(abandoned)
+			close(asked)
+			faultproxy.Hang(w, r, server)
+		}
+	})
+	f.wantGaps(f.readWith(live.Options{Kinds: only(secrets)}))
+}
+
+func TestThrottledDiscoveryIsNotWaitedForTwiceOver(t *testing.T) {
+	f := fiveSecrets(t)
+	f.inject(-1, of(""), faultproxy.Throttle(1))
+	_, err := f.client.Read(t.Context(), live.Options{})
+	wantEqual(t, "it is refused", err != nil, true)
+	wantEqual(t, "requests, with client-go's own ten retries", f.requests(of("")), 11)
+}
+
 func TestRetryAfterIsWaitedFor(t *testing.T) {
 	f := fiveSecrets(t)
 	f.inject(1, of("secrets"), faultproxy.Throttle(1))

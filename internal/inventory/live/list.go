@@ -15,18 +15,17 @@ import (
 
 // list returns the query's objects. With an error, they are those of the pages that were read.
 func (c *Client) list(ctx context.Context, q query) ([]*inventory.Object, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel() // ends any request for a page that is no longer wanted
-	p := &pager{c, q, make(chan struct{}, pagesAtOnce)}
+	p := &pager{Client: c, q: q, inFlight: make(chan struct{}, pagesAtOnce), abandon: func() {}}
+	defer func() { p.abandon() }()
 	var pages [][]*inventory.Object
-	request := p.request(ctx, "")
+	request := p.from(ctx, "")
 	for restarts := 0; ; {
 		<-request.done
 		if (apierrors.IsResourceExpired(request.err) || apierrors.IsGone(request.err)) && restarts < listRestarts {
 			// The server offers a token to go on with, but the pages would be of different moments.
 			restarts++
 			q.count(-len(slices.Concat(pages...)))
-			pages, request = nil, p.request(ctx, "")
+			pages, request = nil, p.from(ctx, "")
 			continue
 		}
 		if request.err != nil {
@@ -43,7 +42,7 @@ func (c *Client) list(ctx context.Context, q query) ([]*inventory.Object, error)
 		case request.ahead != nil && request.ahead.token == request.next:
 			request = request.ahead
 		default:
-			request = p.request(ctx, request.next)
+			request = p.from(ctx, request.next)
 		}
 	}
 }
@@ -53,6 +52,15 @@ type pager struct {
 	*Client
 	q        query
 	inFlight chan struct{}
+	// abandon ends the requests for pages that are no longer wanted.
+	abandon context.CancelFunc
+}
+
+// from starts a chain of requests, in place of the last.
+func (p *pager) from(ctx context.Context, token string) *pageRequest {
+	p.abandon()
+	ctx, p.abandon = context.WithCancel(ctx)
+	return p.request(ctx, token)
 }
 
 // pageRequest is a page on its way. Only token may be read before done is closed.
