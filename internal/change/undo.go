@@ -48,9 +48,12 @@ func (c *Client) PlanUndo(ctx context.Context, run *journal.Run, concurrency int
 		r := &reversal{Entry: entry, why: errAlreadySo}
 		reversals = append(reversals, r)
 		// What was reverted once, and is in effect again, is someone else's doing.
-		if entry.MayHaveLanded() && !entry.Reverted {
+		if (entry.MayHaveLanded() || entry.Overtaken) && !entry.Reverted {
 			readers.Go(func() error {
 				r.change, r.why = c.reverse(ctx, r)
+				if r.why == nil && r.Overtaken { // it stays, and so holds up its group and its needs
+					r.why = skip("a later run made this change")
+				}
 				for _, guard := range r.UndoGuards {
 					if r.why == nil {
 						r.why = conditions.check(ctx, guard)
@@ -217,7 +220,7 @@ func assemble(reversals []*reversal) Undo {
 			undo.Gaps = append(undo.Gaps, gapOf(r.Object, r.why))
 			undo.Plan.Leave(r.Object, fmt.Sprintf("it cannot be read: %v", r.why))
 		default:
-			if !r.moot {
+			if !r.moot && !r.Overtaken {
 				undo.Refused++
 			}
 			undo.Plan.Leave(r.Object, r.why.Error())

@@ -29,8 +29,8 @@ var Checks = []finding.Check{
 	},
 	{
 		Name: RollbackHazard, Severity: "info",
-		Doc:    "The object names one Helm release, and only another's older revisions, or an uninstalled one's history, list it",
-		Repair: "`fix` takes it out of those revisions",
+		Doc:    "The object is one Helm release's, and only another's older revisions, or an uninstalled one's history, list it",
+		Repair: "`fix` takes it out of those revisions or, if its release is in doubt, `transfer --to-release` does",
 	},
 	{
 		Name: ReleaseGone, Severity: "warning; info if the object has `helm.sh/resource-policy: keep`",

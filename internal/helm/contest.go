@@ -23,36 +23,40 @@ type contest struct {
 
 func (ix *Index) contest(o *inventory.Object) contest {
 	current := slices.DeleteFunc(ix.claims(o.Key()), func(c claim) bool { return !c.current() })
-	slices.SortStableFunc(current, func(a, b claim) int { return cmp.Compare(b.since(), a.since()) })
+	slices.SortStableFunc(current, func(a, b claim) int { return cmp.Compare(b.since(o), a.since(o)) })
 	holder, names := ix.named(o)
 	if !names {
 		if len(current) == 0 {
 			return contest{}
 		}
 		holder = current[0].release().ID
-		return contest{holder, ix.rivals(o.Key(), holder), "names no Helm release, and release " + holder.String() + " lists it", holder}
+		return contest{holder, ix.rivals(o.Key(), holder), "names no Helm release, though it seems to be " + holder.String() + "'s", holder}
 	}
 	result := contest{holder: holder, rivals: ix.rivals(o.Key(), holder)}
 	// An upgrade by Helm 3 adopts a custom resource without annotating it, and any upgrade of the old release takes an object back.
 	own := slices.IndexFunc(current, func(c claim) bool { return c.release().ID == holder })
 	for _, c := range current[:max(own, 0)] {
-		if c.since() > current[own].since() && c.deployed() {
+		if c.since(o) > max(current[own].since(o), o.Created) && c.deployed() {
 			result.likeliest = c.release().ID
-			result.doubt = fmt.Sprintf("names Helm release %s, though release %s adopted it from there", holder, result.likeliest)
+			result.doubt = fmt.Sprintf("names Helm release %s, though release %s may have adopted it since", holder, result.likeliest)
 			break
 		}
 	}
 	return result
 }
 
-// since is when the release last began to list the object, in Unix seconds.
-func (c claim) since() int64 {
+// since is when the release last began to list the object, in Unix seconds. Where
+// --history-max has pruned that, it is taken to be soon after the object was created.
+func (c claim) since(o *inventory.Object) int64 {
 	newest := c[len(c)-1].Revision
 	without := c.release().newest(func(rev *revision) bool {
 		return rev.Revision < newest && rev.readable() && rev.Status != statusFailed && c.in(rev) == nil
 	})
-	first := slices.IndexFunc(c, func(l listing) bool { return without == nil || l.Revision > without.Revision })
-	return c[first].object.Created
+	first := c[slices.IndexFunc(c, func(l listing) bool { return without == nil || l.Revision > without.Revision })]
+	if without == nil && c.release().revisions[0].Revision > 1 {
+		return min(first.object.Created, o.Created+1)
+	}
+	return first.object.Created
 }
 
 func (c claim) deployed() bool {
@@ -93,7 +97,7 @@ func (a *audit) contested(o *inventory.Object) {
 		case c.doubt == "":
 			f.Message = fmt.Sprintf("%s belongs to Helm release %s, but release %s still lists it. %s", o, c.holder, other, threat(o, rival))
 		default:
-			f.Message = fmt.Sprintf("%s %s. Both %s and %s can delete it. %s %s Choose one to keep it.",
+			f.Message = fmt.Sprintf("%s %s. Both %s and %s list it. %s %s Choose one to keep it.",
 				o, c.doubt, c.holder, other, threat(o, own), threat(o, rival))
 		}
 		a.report(f, rival.release().ID)

@@ -45,26 +45,32 @@ func (ix *Index) Reasons(op Operation) map[inventory.Key]string {
 // revertsOnFailure are Helm 3's and Helm 4's names for one flag.
 const revertsOnFailure = "--atomic or --rollback-on-failure"
 
-// Added lists the objects of an install or an upgrade that the release does not list yet.
+// Added lists the objects of an install or an upgrade that the revision from which it starts lacks.
 func (ix *Index) Added(op Operation) []inventory.Key {
 	if op.Verb != Install && op.Verb != Upgrade {
 		return nil
 	}
-	return slices.DeleteFunc(ix.Keys(op.to, op.Release.Namespace), func(key inventory.Key) bool { return ix.listsNow(op.Release, key) })
+	listed := map[inventory.Key]bool{}
+	if op.from != nil {
+		for _, key := range ix.Keys(op.from.Manifest, op.Release.Namespace) {
+			listed[key] = true
+		}
+	}
+	return slices.DeleteFunc(ix.Keys(op.to, op.Release.Namespace), func(key inventory.Key) bool { return listed[key] })
 }
 
 // AdoptionWarning names those of the added objects that exist, if any do.
 func (ix *Index) AdoptionWarning(op Operation) string {
 	var adopted []string
 	for _, key := range ix.Added(op) {
-		if o := ix.inv.Get(key); o != nil {
+		if o := ix.inv.Get(key); o != nil && (op.Verb == Install || !keptOnUpdate(o)) {
 			adopted = append(adopted, o.String())
 		}
 	}
 	if len(adopted) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("Release %s would have to adopt %s. Do not run it with %s: a failure would delete what it adopts.",
+	return fmt.Sprintf("Release %s would take on what exists already: %s. Do not run it with %s: a failure could delete that.",
 		op.Release, text.List(adopted, namedInASentence), revertsOnFailure)
 }
 

@@ -56,24 +56,37 @@ func TestRepairGoesFromTheNewestRevision(t *testing.T) {
 }
 
 // The object names a, and both list it. Each history is in the order of time, as "RELEASE STATUS [x]".
+// The object is created with the first revision, or where the history says so.
 func TestRepairFollowsOnlyAnnotationsThatTheHistoryBearsOut(t *testing.T) {
 	for history, repaired := range map[string]bool{
 		"b deployed x, a deployed x":                               true,
 		"b superseded x, a deployed x, b deployed x":               true,
 		"a deployed x, b deployed, b failed x":                     true,
 		"a superseded x, b deployed x, a superseded, a deployed x": true,
+		"b pruned x, b deployed x, a deployed x":                   true,
+		"b pruned x, a deployed x, b deployed x":                   true,
+		"a superseded x, b deployed x, x created, a deployed x":    true,
+		"a pruned x, b deployed x, a pruned x, a deployed x":       false,
+		"a deployed x, b pruned x, b deployed x":                   false,
 		"a deployed x, b deployed x":                               false,
 		"a superseded x, b deployed x, a deployed x":               false,
 		"a superseded x, b deployed x, a failed, a deployed x":     false,
 		"b superseded x, b superseded, a deployed x, b deployed x": false,
 	} {
 		w, numbers := newWorld(t, ""), map[string]int{}
-		for i, revision := range strings.Split(history, ", ") {
-			words := strings.Fields(revision)
+		x := w.object("ConfigMap shop/x", "shop/a")
+		start := x.Created
+		for i, event := range strings.Split(history, ", ") {
+			words, at := strings.Fields(event), start+int64(i)*60
 			numbers[words[0]]++
-			w.revision("shop/"+words[0], numbers[words[0]], words[1], []string{"ConfigMap x"}[:len(words)-2]...).Created += int64(i)
+			switch words[1] {
+			case "pruned":
+			case "created":
+				x.Created = at
+			default:
+				w.revision("shop/"+words[0], numbers[words[0]], words[1], []string{"ConfigMap x"}[:len(words)-2]...).Created = at
+			}
 		}
-		w.object("ConfigMap shop/x", "shop/a")
 		p := repair(w)
 		left := len(p.LeftAlone) == 1 && p.LeftAlone[0].Remedy == "kubectl owner transfer configmap/x -n shop --to-release shop/b"
 		if len(p.Changes()) > 0 != repaired || left == repaired {

@@ -21,7 +21,8 @@ func threat(o *inventory.Object, c claim) string {
 		commands = append(commands, "by '"+release.command(Uninstall)+"'")
 	}
 	if len(commands) == 0 {
-		return "Only its resource policy protects it, and '" + release.command(Upgrade) + "' to a chart with it would take it back."
+		return "Only its resource policy protects it from " + release.String() + ", and '" + release.command(Upgrade) +
+			"' to a chart with it would take it back."
 	}
 	return "It would be deleted " + strings.Join(commands, ", or ") + "."
 }

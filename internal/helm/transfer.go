@@ -72,7 +72,7 @@ func (ix *Index) Transfer(objects []*inventory.Object, to ID) (*plan.Plan, []inv
 		if !ix.mayBeRecorded(to) {
 			next = "It has no record yet: check the name, and install it from"
 		}
-		p.Warn(fmt.Sprintf("Release %s does not list %s. %s a chart that does, without %s: a failure would delete what it adopts.",
+		p.Warn(fmt.Sprintf("Release %s does not list %s. %s a chart that does, without %s: a failure could delete what it adopts.",
 			to, text.List(unlisted, namedInASentence), next, revertsOnFailure))
 	}
 	return p, ix.unseenRivals("another Helm release may list the objects", Namespaces(objects, to)), nil

@@ -35,9 +35,10 @@ func markOvertaken(runs []*Run) {
 		var landed []effect
 		for _, entry := range run.Entries {
 			switch {
+			case entry.Reverted:
 			case entry.Landed():
 				landed = append(landed, run.effects(entry)...)
-			case entry.MayHaveLanded() && !entry.Reverted && entry.Irreversible == "":
+			case entry.MayHaveLanded() && entry.Irreversible == "":
 				entry.Overtaken = slices.ContainsFunc(run.effects(entry), func(e effect) bool { return made[e] })
 			}
 		}

@@ -172,6 +172,7 @@ func TestALaterRunSettlesAWriteOfUnknownOutcome(t *testing.T) {
 		"a known outcome":        {first: Entry{Intent: patch("1"), Result: done}, later: Entry{Intent: patch("1"), Result: done}, stands: true},
 		"another patch":          {first: Entry{Intent: patch("1")}, later: Entry{Intent: patch("2"), Result: done}, stands: true},
 		"found to be already so": {first: Entry{Intent: patch("1")}, later: Entry{Intent: patch("1"), Result: &Result{Status: plan.Skipped}}, stands: true},
+		"undone since":           {first: Entry{Intent: patch("1")}, later: Entry{Intent: patch("1"), Result: done, Reverted: true}, stands: true},
 		"killed too":             {first: Entry{Intent: patch("1")}, later: Entry{Intent: patch("1")}, stands: true},
 		"a redo":                 {Entry{Intent: patch("1")}, Entry{Intent: patch("1"), Result: done}, Header{Undoes: "undo"}, true},
 		"another cluster":        {Entry{Intent: create}, Entry{Intent: create, Result: done}, Header{Cluster: Cluster{UID: "other"}}, true},

@@ -67,7 +67,12 @@ func TestGateWarnsThatAFailedAdoptionDeletes(t *testing.T) {
 		if quiet := s.pipe(s.template("b", "theirs", "new"), 0, "helm-check", "b", "-f", "-"); quiet.Stderr != "" {
 			s.Errorf("nothing is adopted, but: %s", quiet.Stderr)
 		}
-		s.says(s.pipe(s.template("b", "theirs", "x"), 0, "helm-check", "b", "-f", "-").Stderr, "adopt ConfigMap "+s.id("x"), "--atomic")
+		warns := func() {
+			s.says(s.pipe(s.template("b", "theirs", "x"), 0, "helm-check", "b", "-f", "-").Stderr, "already: ConfigMap "+s.id("x"), "--atomic")
+		}
+		warns()
+		s.failToDeploy("b", "theirs", "x", "--take-ownership")
+		warns()
 		s.failToDeploy("b", "theirs", "x", "--take-ownership", "--atomic")
 		s.expect("x", "gone")
 	})

@@ -1,6 +1,12 @@
 package e2e
 
-import "testing"
+import (
+	"net/http"
+	"regexp"
+	"testing"
+
+	"github.com/kubectl-owner/kubectl-owner/internal/faultproxy"
+)
 
 func TestTransferBetweenReleases(t *testing.T) {
 	withEachHelm(t, func(s site) {
@@ -36,6 +42,25 @@ func TestTransferBetweenReleases(t *testing.T) {
 		s.expect("x", "gone")
 		s.expect("unmanaged", "gone")
 	})
+}
+
+func TestUndoLeavesATransferThatALaterRunFinished(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "helm4")
+	s.deploy("a", "mine", "x")
+	proxy := faultproxy.Start(t, s.cluster.In(t, s.namespace))
+	proxy.Inject(func(r faultproxy.Request) faultproxy.Fault {
+		if r.Method == http.MethodPatch && r.Name == "x" {
+			return faultproxy.InternalError
+		}
+		return nil
+	})
+	transfer := []string{"transfer", "cm/x", "--to-release", s.id("b"), "--yes", "--journal-dir", t.TempDir()}
+	first := regexp.MustCompile(`undo (\d\S+)`).FindStringSubmatch(s.as(proxy.Access).owner(2, transfer...).Stdout)[1]
+	s.owner(0, transfer...)
+	s.says(s.owner(1, append([]string{"undo", first}, transfer[4:]...)...).Stdout, "a later run")
+	s.deploy("a", "mine")
+	s.expect("x", "b")
 }
 
 func TestSplitAChart(t *testing.T) {
