@@ -11,6 +11,8 @@ import (
 	"sync"
 
 	"go.yaml.in/yaml/v2"
+
+	"github.com/kubectl-owner/kubectl-owner/internal/text"
 )
 
 const (
@@ -182,10 +184,14 @@ func parseDocument(document string) (head, error) {
 	}
 	var parsed head
 	err := yaml.Unmarshal([]byte(strings.TrimPrefix(document, "---")), &parsed)
-	// Only the parser's messages with a line number are fixed phrases. Its others may quote a value.
+	if err == nil {
+		return parsed, nil
+	}
+	if phrase, _ := text.YAMLSyntax(err); phrase != "" {
+		return head{}, err
+	}
+	// The parser's own words would quote a value.
 	switch mismatch := new(yaml.TypeError); {
-	case err == nil || strings.HasPrefix(err.Error(), "yaml: line "):
-		return parsed, err
 	case errors.As(err, &mismatch):
 		return head{}, errNotAnObject
 	case strings.HasPrefix(err.Error(), "yaml: unknown anchor"):

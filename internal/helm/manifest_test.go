@@ -100,7 +100,8 @@ func TestParseRendered(t *testing.T) {
 	}
 	for input, want := range map[string]string{
 		manifestOf("Secret a") + "---\na: b: c\n": "document 2: line 2: mapping values",
-		"a: *" + secretValue:                      "document 1: it has an alias with no anchor",
+		"```yaml":            "document 1: found character that cannot start",
+		"a: *" + secretValue: "document 1: it has an alias with no anchor",
 		"a: &" + secretValue + " [*" + secretValue + "]\nitems: *" + secretValue: "document 1: it is not",
 		"kind: !!int " + secretValue:        "document 1: it is not valid YAML",
 		"kind: Secret\nmetadata: {name: a}": "document 1 needs both",

@@ -8,7 +8,6 @@ import (
 	"io"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -115,20 +114,16 @@ func (e expansion) of(node *yamlv3.Node) yamlSize {
 	return size
 }
 
-// The parsers' messages of this shape are fixed phrases. Their others quote the text, which may be a Secret's.
-var yamlSyntax = regexp.MustCompile(`^yaml: (?:line (\d+): )?((?:found|did not find|could not find|mapping|block sequence|control characters)[^\n]*)$`)
-
 // The parser counts lines from 0 in these messages, and its scanner from 1 in the others.
 var countsFromZero = regexp.MustCompile(`^did not find expected (key|node content|'-' indicator|',' or|<document start>)`)
 
 func yamlProblem(err error, first int) error {
 	message := err.Error()
-	if match := yamlSyntax.FindStringSubmatch(message); match != nil {
-		line, _ := strconv.Atoi(match[1])
-		if countsFromZero.MatchString(match[2]) {
+	if phrase, line := text.YAMLSyntax(err); phrase != "" {
+		if countsFromZero.MatchString(phrase) {
 			line++
 		}
-		return atLine(first+max(line, 1)-1, errors.New(match[2]))
+		return atLine(first+max(line, 1)-1, errors.New(phrase))
 	}
 	switch {
 	case strings.Contains(message, "exceeded max depth"):
