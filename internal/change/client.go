@@ -114,11 +114,14 @@ func (c *Client) get(ctx context.Context, object inventory.Ref, accept string) (
 	if err != nil {
 		return nil, err
 	}
-	found, err := fetch(ctx, request, accept)
-	if isAbsent(err) {
+	body, err := send(ctx, request, accept)
+	switch {
+	case isAbsent(err):
 		return nil, nil
+	case err != nil:
+		return nil, err
 	}
-	return found, err
+	return parseStored(body)
 }
 
 // isAbsent tells the server's word that an object does not exist from the 404
@@ -127,14 +130,6 @@ func isAbsent(err error) bool {
 	status, isStatus := errors.AsType[*apierrors.StatusError](err)
 	return isStatus && apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err) &&
 		status.ErrStatus.Details != nil && status.ErrStatus.Details.Name != ""
-}
-
-func fetch(ctx context.Context, request *rest.Request, accept string) (*stored, error) {
-	body, err := send(ctx, request, accept)
-	if err != nil {
-		return nil, err
-	}
-	return parseStored(body)
 }
 
 func send(ctx context.Context, request *rest.Request, accept string) ([]byte, error) {

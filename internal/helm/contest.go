@@ -15,6 +15,7 @@ import (
 type contest struct {
 	// holder is the release that the object names or, if it names none, the last to have begun listing it.
 	holder ID
+	own    claim // the holder's, if a current revision makes it
 	rivals []claim
 	// doubt, if set, says why only the user can tell whose the object is, and likeliest is then the best guess.
 	doubt     string
@@ -30,13 +31,17 @@ func (ix *Index) contest(o *inventory.Object) contest {
 			return contest{}
 		}
 		holder = current[0].release().ID
-		return contest{holder, ix.rivals(o.Key(), holder), "names no Helm release, though it seems to be " + holder.String() + "'s", holder}
+		return contest{holder, current[0], ix.rivals(o.Key(), holder), "names no Helm release, though it seems to be " + holder.String() + "'s", holder}
 	}
 	result := contest{holder: holder, rivals: ix.rivals(o.Key(), holder)}
+	place := slices.IndexFunc(current, func(c claim) bool { return c.release().ID == holder })
+	if place < 0 {
+		return result
+	}
+	result.own = current[place]
 	// An upgrade by Helm 3 adopts a custom resource without annotating it, and any upgrade of the old release takes an object back.
-	own := slices.IndexFunc(current, func(c claim) bool { return c.release().ID == holder })
-	for _, c := range current[:max(own, 0)] {
-		if c.since(o) > max(current[own].since(o), o.Created) && c.deployed() {
+	for _, c := range current[:place] {
+		if c.since(o) > max(result.own.since(o), o.Created) && c.deployed() {
 			result.likeliest = c.release().ID
 			result.doubt = fmt.Sprintf("names Helm release %s, though release %s may have adopted it since", holder, result.likeliest)
 			break
@@ -76,8 +81,7 @@ func (a *audit) contested(o *inventory.Object) {
 		return
 	}
 	c := a.contest(o)
-	own := a.claimOf(o.Key(), c.holder)
-	if !NamesRelease(o) && own != nil && a.beingAdopted(own) {
+	if !NamesRelease(o) && c.own != nil && a.beingAdopted(c.own) {
 		return
 	}
 	for _, rival := range c.rivals {
@@ -98,7 +102,7 @@ func (a *audit) contested(o *inventory.Object) {
 			f.Message = fmt.Sprintf("%s belongs to Helm release %s, but release %s still lists it. %s", o, c.holder, other, threat(o, rival))
 		default:
 			f.Message = fmt.Sprintf("%s %s. Both %s and %s list it. %s %s Choose one to keep it.",
-				o, c.doubt, c.holder, other, threat(o, own), threat(o, rival))
+				o, c.doubt, c.holder, other, threat(o, c.own), threat(o, rival))
 		}
 		a.report(f, rival.release().ID)
 	}

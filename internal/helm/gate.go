@@ -141,14 +141,8 @@ func (ix *Index) foreign(o *inventory.Object, self ID, direct bool) (other ID, w
 	if names && id != self {
 		return id, "belongs to release " + id.String()
 	}
-	var listers []string
-	for _, rival := range slices.Backward(ix.rivals(o.Key(), self)) {
-		if rival.current() {
-			other, listers = rival.release().ID, slices.Insert(listers, 0, rival.release().String())
-		}
-	}
-	if len(listers) > 0 {
-		return other, "is in the current revision of release " + text.List(listers, namedInASentence)
+	if first, listers := ix.rivalsNow(o.Key(), self); len(listers) > 0 {
+		return first, "is in the current revision of release " + text.List(listers, namedInASentence)
 	}
 	if IsRecord(o) {
 		for _, release := range ix.byName[StoreOf(o).Name] {

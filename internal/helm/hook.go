@@ -38,12 +38,13 @@ func (ix *Index) armedHooks(release *Release) []armedHook {
 // threat names the commands that run the hook.
 func (h armedHook) threat() string {
 	release := h.revision.release
-	commands := []string{"'" + release.command(Rollback, strconv.Itoa(h.revision.Revision)) + "'"}
+	var commands []string
 	if h.revision.current() {
-		commands = nil
 		for _, verb := range h.On {
 			commands = append(commands, "'"+release.command(verb)+"'")
 		}
+	} else {
+		commands = append(commands, "'"+release.command(Rollback, strconv.Itoa(h.revision.Revision))+"'")
 	}
 	when := cmp.Or(strings.Join(commands, " or "), "running the hook")
 	if !h.deletes() {
@@ -76,12 +77,8 @@ func (a *audit) hookCollisions(release *Release) {
 }
 
 // victims are the other releases that list the object now. Where their records were not read, its annotations speak.
-func (a *audit) victims(key inventory.Key, self ID) (victims []string) {
-	for _, rival := range a.rivals(key, self) {
-		if rival.current() {
-			victims = append(victims, rival.release().String())
-		}
-	}
+func (a *audit) victims(key inventory.Key, self ID) []string {
+	_, victims := a.rivalsNow(key, self)
 	if o := a.inv.Get(key); o != nil && len(victims) == 0 && !a.inv.Doubts(key) {
 		if id, names := a.named(o); names && id != self && !a.mayBeRecorded(id) && !ListedRecords(a.inv, id.Namespace) {
 			return []string{id.String()}
@@ -90,15 +87,18 @@ func (a *audit) victims(key inventory.Key, self ID) (victims []string) {
 	return victims
 }
 
-// hooksOn lists the other releases' hooks that would delete the object, at most one of each release.
-func (ix *Index) hooksOn(key inventory.Key, self ID) (found []armedHook) {
+// deletingHooks lists, by object, the other releases' hooks that would delete it: at most one of each release.
+func (ix *Index) deletingHooks(self ID) map[inventory.Key][]armedHook {
+	found := map[inventory.Key][]armedHook{}
 	for _, release := range ix.releases {
-		hooks := ix.armedHooks(release)
-		i := slices.IndexFunc(hooks, func(h armedHook) bool {
-			return h.key == key && h.deletes() && slices.ContainsFunc(h.On, func(verb Verb) bool { return verb != Install })
-		})
-		if i >= 0 && release.ID != self {
-			found = append(found, hooks[i])
+		if release.ID == self {
+			continue
+		}
+		seen := map[inventory.Key]bool{}
+		for _, hook := range ix.armedHooks(release) {
+			if !seen[hook.key] && hook.deletes() && slices.ContainsFunc(hook.On, func(verb Verb) bool { return verb != Install }) {
+				seen[hook.key], found[hook.key] = true, append(found[hook.key], hook)
+			}
 		}
 	}
 	return found

@@ -143,18 +143,20 @@ func (ix *Index) rivals(key inventory.Key, id ID) []claim {
 	return slices.DeleteFunc(ix.claims(key), func(c claim) bool { return c.release().ID == id })
 }
 
-// claimOf is that release's claim on an object, if a current revision makes it.
-func (ix *Index) claimOf(key inventory.Key, id ID) claim {
-	for _, c := range ix.claims(key) {
-		if c.release().ID == id && c.current() {
-			return c
+// rivalsNow names the other releases whose current revisions list the object, and returns the first.
+func (ix *Index) rivalsNow(key inventory.Key, self ID) (first ID, names []string) {
+	for _, rival := range ix.rivals(key, self) {
+		if rival.current() {
+			first, names = cmp.Or(first, rival.release().ID), append(names, rival.release().String())
 		}
 	}
-	return nil
+	return first, names
 }
 
 // listsNow reports whether a current revision of that release lists the object.
-func (ix *Index) listsNow(id ID, key inventory.Key) bool { return ix.claimOf(key, id) != nil }
+func (ix *Index) listsNow(id ID, key inventory.Key) bool {
+	return slices.ContainsFunc(ix.listedBy[key], func(l listing) bool { return l.release.ID == id && l.current() })
+}
 
 // named returns the release that the object names in its own right. Controllers
 // copy annotations to children, and old ReplicaSets keep their copy for good.

@@ -43,8 +43,11 @@ type Operation struct {
 
 	from *revision // nil where Helm has nothing to delete from
 	to   Manifest
-	// mayInstall says that --install would turn this upgrade into an install, whose hooks then count too.
-	mayInstall bool
+}
+
+// runs reports whether the operation may run the hook. With --install, the upgrade of an uninstalled release is an install.
+func (op Operation) runs(hook Hook) bool {
+	return slices.Contains(hook.On, op.Verb) || op.Verb == Upgrade && op.from.release.uninstalled() && slices.Contains(hook.On, Install)
 }
 
 // FirstInstall is helm install. Only its hooks can delete anything.
@@ -60,9 +63,7 @@ func (r *Release) Upgrade(next Manifest) (Operation, error) {
 	case r.uninstalled() && !r.lastDeployed().current():
 		return FirstInstall(r.ID, next), nil
 	}
-	op, err := r.operation(Upgrade, r.lastDeployed(), next)
-	op.mayInstall = r.uninstalled()
-	return op, err
+	return r.operation(Upgrade, r.lastDeployed(), next)
 }
 
 // Rollback is helm rollback to that revision, of which 0 is the previous one.
@@ -121,7 +122,7 @@ func (ix *Index) targets(op Operation) []target {
 		}
 	}
 	for _, hook := range op.to.Hooks {
-		if hook.deletes() && (slices.Contains(hook.On, op.Verb) || op.mayInstall && slices.Contains(hook.On, Install)) {
+		if hook.deletes() && op.runs(hook) {
 			add(hook.Entry, true)
 		}
 	}

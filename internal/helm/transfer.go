@@ -26,11 +26,12 @@ func (ix *Index) Keys(manifest Manifest, namespace string) []inventory.Key {
 func (ix *Index) Transfer(objects []*inventory.Object, to ID) (*plan.Plan, []inventory.Gap, error) {
 	p := &plan.Plan{}
 	var removals removals
+	hooks := ix.deletingHooks(to)
 	for _, o := range objects {
 		if err := ix.transferable(o, to); err != nil {
 			return nil, nil, fmt.Errorf("cannot transfer %s: %w", o, err)
 		}
-		for _, hook := range ix.hooksOn(o.Key(), to) {
+		for _, hook := range hooks[o.Key()] {
 			if hook.revision.current() {
 				return nil, nil, fmt.Errorf("cannot transfer %s: release %s has a hook of that name. %s "+
 					"Take the hook out of that chart, and upgrade first", o, hook.revision.release, hook.threat())
