@@ -43,8 +43,8 @@ linters:
             - "!$test"
           deny:
             - {pkg: github.com/kubectl-owner/kubectl-owner/internal/change, desc: &edge rules and values import no edge}
-            - {pkg: github.com/kubectl-owner/kubectl-owner/internal/inventory/dump, desc: *edge}
-            - {pkg: github.com/kubectl-owner/kubectl-owner/internal/inventory/live, desc: *edge}
+            - {pkg: github.com/kubectl-owner/kubectl-owner/internal/source/dump, desc: *edge}
+            - {pkg: github.com/kubectl-owner/kubectl-owner/internal/source/live, desc: *edge}
             - {pkg: github.com/kubectl-owner/kubectl-owner/internal/report, desc: *edge}
             - {pkg: github.com/spf13, desc: flags and commands belong in cli}
             - {pkg: k8s.io/cli-runtime, desc: &io rules and values do no I/O}
@@ -64,11 +64,11 @@ linters:
             - {pkg: github.com/kubectl-owner/kubectl-owner/internal/peerpod, desc: *rule}
             - {pkg: github.com/kubectl-owner/kubectl-owner/internal/pivot, desc: *rule}
         only-cmd-imports-cli:
-          files: ["**/internal/**", "!**/internal/{bench,cli}/**", "!$test"]
+          files: ["**/internal/**", "!**/internal/{cli,dev}/**", "!$test"]
           deny:
             - {pkg: github.com/kubectl-owner/kubectl-owner/internal/cli, desc: imports point down from cli}
         clouds-link-into-one-plugin:
-          files: [$all, "!**/internal/cloud/**", "!**/internal/cli/peerpodgc/**", "!$test"]
+          files: [$all, "!**/internal/cloud/**", "!**/internal/dev/cloudtest/**", "!**/internal/cli/peerpodgc/**", "!$test"]
           deny:
             - {pkg: github.com/kubectl-owner/kubectl-owner/internal/cloud, desc: &cloud only peerpod-gc talks to a cloud}
             - {pkg: cloud.google.com, desc: *cloud}
@@ -79,7 +79,7 @@ linters:
             - {pkg: github.com/aws, desc: *cloud}
             - {pkg: github.com/digitalocean, desc: *cloud}
             - {pkg: google.golang.org/api, desc: *cloud}
-        the-product-has-no-test-cluster:
-          files: [$all, "!**/internal/{bench,faultproxy,testcluster}/**", "!**/internal/**/*test/*.go", "!$test"]
+        the-product-has-no-dev-code:
+          files: [$all, "!**/internal/dev/**", "!$test"]
           deny:
-            - {pkg: github.com/kubectl-owner/kubectl-owner/internal/testcluster, desc: "it is for tests, the benchmark and the demo"}
+            - {pkg: github.com/kubectl-owner/kubectl-owner/internal/dev, desc: "it serves tests, benchmarks, docs and releases"}

@@ -9,7 +9,7 @@ TARGETS ?= linux_amd64,linux_arm64,darwin_amd64,darwin_arm64,windows_amd64
 HOST = $(shell go env GOHOSTOS)_$(shell go env GOHOSTARCH)
 DIST ?= dist
 LDFLAGS := -s -w -X github.com/kubectl-owner/kubectl-owner/internal/cli.version=$(VERSION)
-GETTOOL := go run ./internal/testcluster/tools/gettool
+GETTOOL := go run ./internal/dev/testcluster/tools/gettool
 
 # Each test package starts a control plane, so only two run at once. Results are never cached: Go
 # cannot see that a test depends on the plugins that it builds.
@@ -43,22 +43,22 @@ lint:
 	linter=$$($(GETTOOL) golangci-lint) && "$$linter" run $(LINT)
 
 bench:
-	go run ./internal/bench $(ARGS)
+	go run ./internal/dev/bench $(ARGS)
 
 # Under go run, Ctrl-C would count as a failure.
 demo: build
-	go build -o bin/.demo ./internal/testcluster/demo
+	go build -o bin/.demo ./internal/dev/testcluster/demo
 	@exec bin/.demo $(if $(filter 1,$(COLLECTOR)),-collector)
 
 docs:
-	go test ./internal/docs -update
+	go test ./internal/dev/docs -update
 
 # goreleaser has no flag for its targets or its folder. It only builds: the release workflow publishes.
 dist:
 	releaser=$$($(GETTOOL) goreleaser) && \
 	sed -e 's|&targets .*|\&targets [$(TARGETS)]|' -e 's|^dist: .*|dist: $(DIST)|' .goreleaser.yaml | \
 	VERSION=$(VERSION) "$$releaser" release --snapshot --clean --timeout 2h --config -
-	go run ./internal/krewmanifests -dist $(DIST) -version $(VERSION) -url $(DOWNLOAD_URL)
+	go run ./internal/dev/krewmanifests -dist $(DIST) -version $(VERSION) -url $(DOWNLOAD_URL)
 
 krew-install:
 	$(MAKE) dist TARGETS=$(HOST)

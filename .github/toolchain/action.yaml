@@ -11,4 +11,4 @@ runs:
   - uses: actions/cache@v4
     with:
       path: ~/.cache/kubectl-owner
-      key: tools-${{ runner.os }}-${{ hashFiles('internal/testcluster/tools/table.go', 'tools/*/go.sum') }}
+      key: tools-${{ runner.os }}-${{ hashFiles('internal/dev/testcluster/tools/table.go', 'tools/*/go.sum') }}

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/audit"
-	. "github.com/kubectl-owner/kubectl-owner/internal/inventory/inventorytest"
+	. "github.com/kubectl-owner/kubectl-owner/internal/dev/inventorytest"
 )
 
 // The cases that a real collector can judge are in internal/cli/owner/testdata/fates.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kubectl-owner/kubectl-owner/internal/faultproxy"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/faultproxy"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/plan"
 )

@@ -15,9 +15,9 @@ import (
 
 	"github.com/kubectl-owner/kubectl-owner/internal/change"
 	"github.com/kubectl-owner/kubectl-owner/internal/change/journal"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/testcluster"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/plan"
-	"github.com/kubectl-owner/kubectl-owner/internal/testcluster"
 )
 
 func TestMain(m *testing.M) { testcluster.Main(m) }

@@ -15,9 +15,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/change/journal"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/testcluster"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/plan"
-	"github.com/kubectl-owner/kubectl-owner/internal/testcluster"
 )
 
 func TestAllEditsAreOneRequestAndUndoRestoresThem(t *testing.T) {

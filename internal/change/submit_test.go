@@ -7,7 +7,7 @@ import (
 	"path"
 	"testing"
 
-	"github.com/kubectl-owner/kubectl-owner/internal/faultproxy"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/faultproxy"
 	"github.com/kubectl-owner/kubectl-owner/internal/plan"
 )
 

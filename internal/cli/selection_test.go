@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kubectl-owner/kubectl-owner/internal/inventory/inventorytest"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/inventorytest"
 )
 
 func TestArgumentsSelectAsInKubectl(t *testing.T) {

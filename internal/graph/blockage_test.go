@@ -8,9 +8,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	. "github.com/kubectl-owner/kubectl-owner/internal/dev/inventorytest"
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
-	. "github.com/kubectl-owner/kubectl-owner/internal/inventory/inventorytest"
 )
 
 // webhook adds one that intercepts updates of Secrets, with YAML that overrides or adds fields.

@@ -15,10 +15,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/testcluster"
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
-	"github.com/kubectl-owner/kubectl-owner/internal/inventory/live"
-	"github.com/kubectl-owner/kubectl-owner/internal/testcluster"
+	"github.com/kubectl-owner/kubectl-owner/internal/source/live"
 )
 
 func TestMain(m *testing.M) { testcluster.Main(m) }

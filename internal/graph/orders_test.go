@@ -8,10 +8,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	. "github.com/kubectl-owner/kubectl-owner/internal/dev/inventorytest"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/testcluster"
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
-	. "github.com/kubectl-owner/kubectl-owner/internal/inventory/inventorytest"
-	"github.com/kubectl-owner/kubectl-owner/internal/testcluster"
 )
 
 // The real collector nearly always takes the same few orders. This test replays its

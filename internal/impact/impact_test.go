@@ -8,10 +8,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	. "github.com/kubectl-owner/kubectl-owner/internal/dev/inventorytest"
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/impact"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
-	. "github.com/kubectl-owner/kubectl-owner/internal/inventory/inventorytest"
 )
 
 func cluster(t *testing.T) *Builder { return Cluster(t, impact.SnapshotNeeds...) }

@@ -3,8 +3,8 @@ package pivot
 import (
 	"testing"
 
+	it "github.com/kubectl-owner/kubectl-owner/internal/dev/inventorytest"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
-	it "github.com/kubectl-owner/kubectl-owner/internal/inventory/inventorytest"
 )
 
 func TestWhatCarriesTheStatus(t *testing.T) {

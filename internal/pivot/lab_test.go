@@ -8,9 +8,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	it "github.com/kubectl-owner/kubectl-owner/internal/dev/inventorytest"
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
-	it "github.com/kubectl-owner/kubectl-owner/internal/inventory/inventorytest"
 	"github.com/kubectl-owner/kubectl-owner/internal/plan"
 )
 

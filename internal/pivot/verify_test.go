@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	it "github.com/kubectl-owner/kubectl-owner/internal/inventory/inventorytest"
+	it "github.com/kubectl-owner/kubectl-owner/internal/dev/inventorytest"
 )
 
 func savedVersion1(t *testing.T) string {

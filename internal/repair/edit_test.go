@@ -7,9 +7,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/audit"
+	it "github.com/kubectl-owner/kubectl-owner/internal/dev/inventorytest"
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
-	it "github.com/kubectl-owner/kubectl-owner/internal/inventory/inventorytest"
 	"github.com/kubectl-owner/kubectl-owner/internal/plan"
 )
 

@@ -13,11 +13,11 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/audit"
+	it "github.com/kubectl-owner/kubectl-owner/internal/dev/inventorytest"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/testcluster"
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
-	it "github.com/kubectl-owner/kubectl-owner/internal/inventory/inventorytest"
 	"github.com/kubectl-owner/kubectl-owner/internal/plan"
-	"github.com/kubectl-owner/kubectl-owner/internal/testcluster"
 )
 
 func fix(inv *inventory.Inventory, orphans Orphans, checks ...string) *plan.Plan {

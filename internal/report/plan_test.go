@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/kubectl-owner/kubectl-owner/internal/inventory/inventorytest"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/inventorytest"
 	"github.com/kubectl-owner/kubectl-owner/internal/plan"
 	"github.com/kubectl-owner/kubectl-owner/internal/report"
 )

@@ -18,7 +18,7 @@ import (
 
 	"github.com/kubectl-owner/kubectl-owner/internal/cli"
 	"github.com/kubectl-owner/kubectl-owner/internal/cli/dmmigrate"
-	"github.com/kubectl-owner/kubectl-owner/internal/testcluster"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/testcluster"
 )
 
 func TestMain(m *testing.M) { testcluster.Main(m) }

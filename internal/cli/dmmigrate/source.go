@@ -17,8 +17,8 @@ import (
 
 	"github.com/kubectl-owner/kubectl-owner/internal/datamover"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
-	"github.com/kubectl-owner/kubectl-owner/internal/inventory/dump"
-	"github.com/kubectl-owner/kubectl-owner/internal/inventory/live"
+	"github.com/kubectl-owner/kubectl-owner/internal/source/dump"
+	"github.com/kubectl-owner/kubectl-owner/internal/source/live"
 	"github.com/kubectl-owner/kubectl-owner/internal/text"
 )
 

@@ -18,7 +18,7 @@ import (
 	"github.com/kubectl-owner/kubectl-owner/internal/baseline"
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
-	"github.com/kubectl-owner/kubectl-owner/internal/inventory/dump"
+	"github.com/kubectl-owner/kubectl-owner/internal/source/dump"
 	"github.com/kubectl-owner/kubectl-owner/internal/text"
 )
 

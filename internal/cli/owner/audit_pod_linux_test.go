@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/kubectl-owner/kubectl-owner/internal/testcluster"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/testcluster"
 )
 
 // readOnlyRoot holds those files, and nothing in it can be written.

@@ -11,8 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/cli"
-	"github.com/kubectl-owner/kubectl-owner/internal/inventory/dump"
 	"github.com/kubectl-owner/kubectl-owner/internal/report"
+	"github.com/kubectl-owner/kubectl-owner/internal/source/dump"
 	"github.com/kubectl-owner/kubectl-owner/internal/text"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/kubectl-owner/kubectl-owner/internal/cli"
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
-	"github.com/kubectl-owner/kubectl-owner/internal/inventory/live"
+	"github.com/kubectl-owner/kubectl-owner/internal/source/live"
 	"github.com/kubectl-owner/kubectl-owner/internal/text"
 )
 

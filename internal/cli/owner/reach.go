@@ -14,7 +14,7 @@ import (
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/impact"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
-	"github.com/kubectl-owner/kubectl-owner/internal/inventory/live"
+	"github.com/kubectl-owner/kubectl-owner/internal/source/live"
 )
 
 // reach reads as far as a question about some objects goes: their namespace and

@@ -11,7 +11,7 @@ import (
 	"github.com/kubectl-owner/kubectl-owner/internal/cli"
 	"github.com/kubectl-owner/kubectl-owner/internal/helm"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
-	"github.com/kubectl-owner/kubectl-owner/internal/inventory/live"
+	"github.com/kubectl-owner/kubectl-owner/internal/source/live"
 )
 
 // mostNamesInASelector keeps a request's URL short.

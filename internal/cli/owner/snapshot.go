@@ -10,8 +10,8 @@ import (
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/impact"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
-	"github.com/kubectl-owner/kubectl-owner/internal/inventory/dump"
 	"github.com/kubectl-owner/kubectl-owner/internal/pivot"
+	"github.com/kubectl-owner/kubectl-owner/internal/source/dump"
 	"github.com/kubectl-owner/kubectl-owner/internal/text"
 )
 

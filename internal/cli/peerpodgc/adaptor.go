@@ -13,7 +13,7 @@ import (
 
 	"github.com/kubectl-owner/kubectl-owner/internal/cloud"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
-	"github.com/kubectl-owner/kubectl-owner/internal/inventory/live"
+	"github.com/kubectl-owner/kubectl-owner/internal/source/live"
 )
 
 const configMapName = "peer-pods-cm"

@@ -17,10 +17,10 @@ import (
 
 	"github.com/kubectl-owner/kubectl-owner/internal/cli"
 	"github.com/kubectl-owner/kubectl-owner/internal/cloud"
-	"github.com/kubectl-owner/kubectl-owner/internal/cloud/aws/awstest"
-	"github.com/kubectl-owner/kubectl-owner/internal/cloud/cloudtest"
-	"github.com/kubectl-owner/kubectl-owner/internal/cloud/libvirt/libvirttest"
-	"github.com/kubectl-owner/kubectl-owner/internal/testcluster"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/cloudtest"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/cloudtest/awstest"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/cloudtest/libvirttest"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/testcluster"
 )
 
 func TestMoto(t *testing.T) {

@@ -8,15 +8,15 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/cli"
-	"github.com/kubectl-owner/kubectl-owner/internal/cloud/alibaba/alibabatest"
-	"github.com/kubectl-owner/kubectl-owner/internal/cloud/azure/azuretest"
-	"github.com/kubectl-owner/kubectl-owner/internal/cloud/cloudtest"
-	"github.com/kubectl-owner/kubectl-owner/internal/cloud/gcp/gcptest"
-	"github.com/kubectl-owner/kubectl-owner/internal/cloud/ibmiam/ibmiamtest"
-	"github.com/kubectl-owner/kubectl-owner/internal/cloud/ibmvpc/ibmvpctest"
-	"github.com/kubectl-owner/kubectl-owner/internal/cloud/powervs/powervstest"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/cloudtest"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/cloudtest/alibabatest"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/cloudtest/azuretest"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/cloudtest/gcptest"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/cloudtest/ibmiamtest"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/cloudtest/ibmvpctest"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/cloudtest/powervstest"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/testcluster"
 	"github.com/kubectl-owner/kubectl-owner/internal/peerpod"
-	"github.com/kubectl-owner/kubectl-owner/internal/testcluster"
 )
 
 func on[B cloudtest.Backend](t *testing.T, isolate func(*testing.T), start func(testing.TB, *cloudtest.Faults) B) *fixture {

@@ -19,12 +19,12 @@ import (
 
 	"github.com/kubectl-owner/kubectl-owner/internal/cli"
 	"github.com/kubectl-owner/kubectl-owner/internal/cloud"
-	"github.com/kubectl-owner/kubectl-owner/internal/cloud/aws/awstest"
-	"github.com/kubectl-owner/kubectl-owner/internal/cloud/cloudtest"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/cloudtest"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/cloudtest/awstest"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/testcluster"
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/peerpod"
-	"github.com/kubectl-owner/kubectl-owner/internal/testcluster"
 )
 
 // afterPlanning runs act while the command waits for its second listing of VMs.

@@ -19,10 +19,10 @@ import (
 
 	"github.com/kubectl-owner/kubectl-owner/internal/cli"
 	"github.com/kubectl-owner/kubectl-owner/internal/cloud"
-	"github.com/kubectl-owner/kubectl-owner/internal/cloud/aws/awstest"
-	"github.com/kubectl-owner/kubectl-owner/internal/cloud/cloudtest"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/cloudtest"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/cloudtest/awstest"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/testcluster"
 	"github.com/kubectl-owner/kubectl-owner/internal/peerpod"
-	"github.com/kubectl-owner/kubectl-owner/internal/testcluster"
 	"github.com/kubectl-owner/kubectl-owner/internal/vm"
 )
 

@@ -10,8 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/cli"
-	"github.com/kubectl-owner/kubectl-owner/internal/cloud/cloudtest"
-	"github.com/kubectl-owner/kubectl-owner/internal/faultproxy"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/cloudtest"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/faultproxy"
 	"github.com/kubectl-owner/kubectl-owner/internal/peerpod"
 	"github.com/kubectl-owner/kubectl-owner/internal/vm"
 )

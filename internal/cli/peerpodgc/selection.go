@@ -7,9 +7,9 @@ import (
 
 	"github.com/kubectl-owner/kubectl-owner/internal/cli"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
-	"github.com/kubectl-owner/kubectl-owner/internal/inventory/dump"
 	"github.com/kubectl-owner/kubectl-owner/internal/peerpod"
 	"github.com/kubectl-owner/kubectl-owner/internal/plan"
+	"github.com/kubectl-owner/kubectl-owner/internal/source/dump"
 	"github.com/kubectl-owner/kubectl-owner/internal/text"
 	"github.com/kubectl-owner/kubectl-owner/internal/vm"
 )

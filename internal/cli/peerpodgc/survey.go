@@ -12,8 +12,8 @@ import (
 	"github.com/kubectl-owner/kubectl-owner/internal/cloud"
 	"github.com/kubectl-owner/kubectl-owner/internal/cloud/providers"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
-	"github.com/kubectl-owner/kubectl-owner/internal/inventory/live"
 	"github.com/kubectl-owner/kubectl-owner/internal/peerpod"
+	"github.com/kubectl-owner/kubectl-owner/internal/source/live"
 	"github.com/kubectl-owner/kubectl-owner/internal/text"
 )
 

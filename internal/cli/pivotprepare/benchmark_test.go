@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kubectl-owner/kubectl-owner/internal/testcluster"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/testcluster"
 )
 
 // BenchmarkThousandHosts times the built plugin on 1,000 hosts that each need a status

@@ -10,9 +10,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/testcluster"
 	"github.com/kubectl-owner/kubectl-owner/internal/pivot"
 	"github.com/kubectl-owner/kubectl-owner/internal/plan"
-	"github.com/kubectl-owner/kubectl-owner/internal/testcluster"
 )
 
 // TestClusterctlConformance has the real clusterctl judge, between two real API

@@ -12,8 +12,8 @@ import (
 
 	"github.com/kubectl-owner/kubectl-owner/internal/change/journal"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
-	"github.com/kubectl-owner/kubectl-owner/internal/inventory/dump"
 	"github.com/kubectl-owner/kubectl-owner/internal/pivot"
+	"github.com/kubectl-owner/kubectl-owner/internal/source/dump"
 )
 
 // expectedPath is --expected, or else a file for each source cluster and namespace, beside the journals.

@@ -11,8 +11,8 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/testcluster"
 	"github.com/kubectl-owner/kubectl-owner/internal/pivot"
-	"github.com/kubectl-owner/kubectl-owner/internal/testcluster"
 )
 
 func TestUndoTakesAllBack(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/testcluster"
 	"github.com/kubectl-owner/kubectl-owner/internal/pivot"
-	"github.com/kubectl-owner/kubectl-owner/internal/testcluster"
 )
 
 // Graphs share a namespace and a run of clusterctl, but no object: it decides

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/cloud"
-	"github.com/kubectl-owner/kubectl-owner/internal/cloud/alibaba/alibabatest"
-	"github.com/kubectl-owner/kubectl-owner/internal/cloud/cloudtest"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/cloudtest"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/cloudtest/alibabatest"
 	"github.com/kubectl-owner/kubectl-owner/internal/vm"
 )
 

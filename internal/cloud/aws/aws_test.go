@@ -7,8 +7,8 @@ import (
 
 	"github.com/kubectl-owner/kubectl-owner/internal/cloud"
 	"github.com/kubectl-owner/kubectl-owner/internal/cloud/aws"
-	"github.com/kubectl-owner/kubectl-owner/internal/cloud/aws/awstest"
-	"github.com/kubectl-owner/kubectl-owner/internal/cloud/cloudtest"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/cloudtest"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/cloudtest/awstest"
 	"github.com/kubectl-owner/kubectl-owner/internal/vm"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"github.com/kubectl-owner/kubectl-owner/internal/cloud"
 	"github.com/kubectl-owner/kubectl-owner/internal/cloud/azure"
-	"github.com/kubectl-owner/kubectl-owner/internal/cloud/azure/azuretest"
-	"github.com/kubectl-owner/kubectl-owner/internal/cloud/cloudtest"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/cloudtest"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/cloudtest/azuretest"
 	"github.com/kubectl-owner/kubectl-owner/internal/vm"
 )
 

@@ -5,9 +5,9 @@ import (
 	"testing"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/cloud"
-	"github.com/kubectl-owner/kubectl-owner/internal/cloud/cloudtest"
 	"github.com/kubectl-owner/kubectl-owner/internal/cloud/gcp"
-	"github.com/kubectl-owner/kubectl-owner/internal/cloud/gcp/gcptest"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/cloudtest"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/cloudtest/gcptest"
 	"github.com/kubectl-owner/kubectl-owner/internal/vm"
 )
 

@@ -4,10 +4,10 @@ import (
 	"testing"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/cloud"
-	"github.com/kubectl-owner/kubectl-owner/internal/cloud/cloudtest"
-	"github.com/kubectl-owner/kubectl-owner/internal/cloud/ibmiam/ibmiamtest"
 	"github.com/kubectl-owner/kubectl-owner/internal/cloud/ibmvpc"
-	"github.com/kubectl-owner/kubectl-owner/internal/cloud/ibmvpc/ibmvpctest"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/cloudtest"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/cloudtest/ibmiamtest"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/cloudtest/ibmvpctest"
 	"github.com/kubectl-owner/kubectl-owner/internal/vm"
 )
 

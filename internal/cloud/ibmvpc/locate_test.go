@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/cloud"
-	"github.com/kubectl-owner/kubectl-owner/internal/cloud/ibmiam/ibmiamtest"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/cloudtest/ibmiamtest"
 )
 
 func TestLocate(t *testing.T) {

@@ -16,9 +16,9 @@ import (
 	"golang.org/x/crypto/ssh/knownhosts"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/cloud"
-	"github.com/kubectl-owner/kubectl-owner/internal/cloud/cloudtest"
 	"github.com/kubectl-owner/kubectl-owner/internal/cloud/libvirt"
-	"github.com/kubectl-owner/kubectl-owner/internal/cloud/libvirt/libvirttest"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/cloudtest"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/cloudtest/libvirttest"
 	"github.com/kubectl-owner/kubectl-owner/internal/vm"
 )
 

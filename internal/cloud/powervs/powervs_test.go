@@ -5,9 +5,9 @@ import (
 	"testing"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/cloud"
-	"github.com/kubectl-owner/kubectl-owner/internal/cloud/cloudtest"
-	"github.com/kubectl-owner/kubectl-owner/internal/cloud/ibmiam/ibmiamtest"
-	"github.com/kubectl-owner/kubectl-owner/internal/cloud/powervs/powervstest"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/cloudtest"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/cloudtest/ibmiamtest"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/cloudtest/powervstest"
 	"github.com/kubectl-owner/kubectl-owner/internal/vm"
 )
 

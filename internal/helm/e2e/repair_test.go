@@ -12,8 +12,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/kubectl-owner/kubectl-owner/internal/faultproxy"
-	"github.com/kubectl-owner/kubectl-owner/internal/testcluster"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/faultproxy"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/testcluster"
 )
 
 func (s site) record(driver, revision string) map[string]string {

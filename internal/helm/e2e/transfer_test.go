@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/kubectl-owner/kubectl-owner/internal/faultproxy"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/faultproxy"
 )
 
 func TestTransferBetweenReleases(t *testing.T) {

@@ -14,8 +14,8 @@ import (
 
 	"github.com/kubectl-owner/kubectl-owner/internal/cli"
 	"github.com/kubectl-owner/kubectl-owner/internal/cli/owner"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/testcluster"
 	"github.com/kubectl-owner/kubectl-owner/internal/report"
-	"github.com/kubectl-owner/kubectl-owner/internal/testcluster"
 )
 
 func TestMain(m *testing.M) { testcluster.Main(m) }

@@ -8,8 +8,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/kubectl-owner/kubectl-owner/internal/faultproxy"
-	"github.com/kubectl-owner/kubectl-owner/internal/testcluster"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/faultproxy"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/testcluster"
 )
 
 // weather is the faults of one command. Each request's is drawn from the seed and
