@@ -61,6 +61,19 @@ var table = map[string]tool{
 			stamp: []string{"sigs.k8s.io/cluster-api/version.gitVersion"},
 		},
 	},
+	// The controllers of a Metal3 management cluster.
+	"cluster-api": {
+		source: &source{
+			module: "cluster-api", pkg: "sigs.k8s.io/cluster-api/core", version: "v1.14.2",
+			stamp: []string{"sigs.k8s.io/cluster-api/version.gitVersion"},
+		},
+	},
+	"capm3": {
+		source: &source{module: "capm3", pkg: "github.com/metal3-io/cluster-api-provider-metal3", version: "v1.13.2"},
+	},
+	"baremetal-operator": {
+		source: &source{module: "baremetal-operator", pkg: "github.com/metal3-io/baremetal-operator", version: "v0.13.2"},
+	},
 	"krew": {
 		source: &source{module: "krew", pkg: "sigs.k8s.io/krew/cmd/krew", version: "v0.4.3"},
 	},
