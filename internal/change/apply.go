@@ -37,6 +37,8 @@ type Outcome struct {
 	Message string
 	// Written says that this run changed something, or may have.
 	Written bool
+	// Err is why it failed, for a caller that must tell one failure from another. Show Message instead.
+	Err error
 }
 
 // Result is what became of a plan.

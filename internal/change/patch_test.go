@@ -219,3 +219,19 @@ func TestRemovingFinalizers(t *testing.T) {
 	same(t, result.Undoable(), false)
 	same(t, w.undo(result).Refused, 2)
 }
+
+func TestAnEditInsideAListIsUndone(t *testing.T) {
+	w := newWorld(t)
+	o := w.configMap("child")
+	w.meddle(o, `{"metadata":{"ownerReferences":[{"apiVersion":"v1","kind":"Pod","name":"a","uid":"a"},{"apiVersion":"v1","kind":"Pod","name":"b","uid":"b"}]}}`)
+	names := func() string {
+		owners := w.now(o).GetOwnerReferences()
+		return owners[0].Name + owners[1].Name
+	}
+	var p plan.Plan
+	p.Patch(o, "rename").SetField([]string{"metadata", "ownerReferences", "1", "name"}, []byte(`"b"`), []byte(`"c"`))
+	result := w.apply(&p, "done")
+	same(t, names(), "ac")
+	w.undo(result, "done")
+	same(t, names(), "ab")
+}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strconv"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -52,13 +53,28 @@ func parseStored(body []byte) (*stored, error) {
 func (s *stored) field(path []string) (value json.RawMessage, depth int) {
 	found := jsontext.Value(s.body)
 	for i, key := range path {
-		var fields map[string]jsontext.Value
-		if jsonv2.Unmarshal(found, &fields, asClientGo) != nil || fields[key] == nil || fields[key].Kind() == 'n' {
+		if found = member(found, key); found == nil || found.Kind() == 'n' {
 			return nil, i
 		}
-		found = fields[key]
 	}
 	return json.RawMessage(found), len(path)
+}
+
+// member is the map's value for that key, the list's item at that index, or nil.
+func member(parent jsontext.Value, key string) jsontext.Value {
+	if parent.Kind() == '[' {
+		var items []jsontext.Value
+		index, err := strconv.Atoi(key)
+		if err != nil || jsonv2.Unmarshal(parent, &items, asClientGo) != nil || index < 0 || index >= len(items) {
+			return nil
+		}
+		return items[index]
+	}
+	var fields map[string]jsontext.Value
+	if jsonv2.Unmarshal(parent, &fields, asClientGo) != nil {
+		return nil
+	}
+	return fields[key]
 }
 
 // isNot says why what has the object's name, perhaps nothing, is not that object.

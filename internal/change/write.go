@@ -62,7 +62,10 @@ func (r *writer) apply(ctx context.Context, st *step) Outcome {
 	if w.journalled {
 		w.journal.Record(w.result)
 	}
-	outcome := Outcome{st.Change, w.result.Status, w.result.Message, w.journalled && (err == nil || w.result.Unsure)}
+	outcome := Outcome{Change: st.Change, Status: w.result.Status, Message: w.result.Message, Written: w.journalled && (err == nil || w.result.Unsure)}
+	if outcome.Status == plan.Failed {
+		outcome.Err = err
+	}
 	if errors.Is(err, errAlreadySo) {
 		outcome.Status = plan.Done
 	}

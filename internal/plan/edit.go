@@ -16,7 +16,8 @@ import (
 // Edit sets one field, provided that it still has its old value. Its values
 // are shown and journalled, unless it is Sensitive.
 type Edit struct {
-	// Path leads through maps from the object's root: {"metadata", "labels", "app"}.
+	// Path leads from the object's root to a key of a map: {"metadata", "labels", "app"}. On the
+	// way it may pass through an item that a list has, by its index: {"webhooks", "0", "failurePolicy"}.
 	Path []string `json:"path"`
 	// Old and New are nil where the field is absent.
 	Old json.RawMessage `json:"old,omitempty"`
