@@ -11,8 +11,6 @@ import (
 	"sync"
 
 	"go.yaml.in/yaml/v2"
-
-	"github.com/kubectl-owner/kubectl-owner/internal/text"
 )
 
 const (
@@ -167,7 +165,6 @@ type metadata struct {
 
 type annotations struct {
 	Policy *string `yaml:"helm.sh/resource-policy"`
-	Hook   *string `yaml:"helm.sh/hook"`
 }
 
 // last makes a duplicate key replace the earlier one, as in Helm, rather than merge with it.
@@ -178,27 +175,12 @@ func (l *last[T]) UnmarshalYAML(unmarshal func(any) error) error {
 	return unmarshal(&l.value)
 }
 
-func parseDocument(document string) (head, error) {
-	if len(document) > maxParsed {
-		return head{}, fmt.Errorf("it is larger than %d MiB", maxParsed>>20)
-	}
-	var parsed head
-	err := yaml.Unmarshal([]byte(strings.TrimPrefix(document, "---")), &parsed)
-	if err == nil {
-		return parsed, nil
-	}
-	if phrase, _ := text.YAMLSyntax(err); phrase != "" {
-		return head{}, err
-	}
-	// The parser's own words would quote a value.
-	switch mismatch := new(yaml.TypeError); {
-	case errors.As(err, &mismatch):
+// parseDocument never returns the parser's own words, which would quote a value.
+func parseDocument(document string) (parsed head, err error) {
+	if len(document) > maxParsed || yaml.Unmarshal([]byte(strings.TrimPrefix(document, "---")), &parsed) != nil {
 		return head{}, errNotAnObject
-	case strings.HasPrefix(err.Error(), "yaml: unknown anchor"):
-		return head{}, errors.New("it has an alias with no anchor before it: put a value that starts with * in quotes")
-	default:
-		return head{}, errors.New("it is not valid YAML")
 	}
+	return parsed, nil
 }
 
 var errNotAnObject = errors.New("it is not a Kubernetes object")

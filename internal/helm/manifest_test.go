@@ -2,7 +2,6 @@ package helm
 
 import (
 	"encoding/base64"
-	"errors"
 	"strings"
 	"testing"
 
@@ -18,7 +17,7 @@ var manifests = map[string]struct {
 	want  []Entry
 	plain bool
 }{
-	"usual":  {"---\n# Source: a\n" + configMap + "metadata:\n  labels:\n    name: y\n  name: x\ndata:\n  kind: y\n", justX, true},
+	"usual":  {"---\n# Source: a\n" + configMap + "metadata:\n  labels:\n    name: z\n  name: x\ndata:\n  kind: y\n", justX, true},
 	"quoted": {"apiVersion: 'v1'\nkind: \"ConfigMap\"\nmetadata:\n    name: \"x\"  \n\nrules:\n- name: y\n", justX, true},
 	"CRLF":   {strings.ReplaceAll("---\n"+configMap+"metadata:\n  name: x\n", "\n", "\r\n"), justX, true},
 	"any policy": {
@@ -39,7 +38,7 @@ var manifests = map[string]struct {
 	"JSON":                 {`{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"x"}}`, justX, false},
 	"empty documents":      {"---\n---\n# Source: a\n---\n" + configMap + "metadata: {name: x}\n---", justX, false},
 	"generateName":         {configMap + "metadata:\n  generateName: x-\n", nil, false},
-	"a List":               {"apiVersion: v1\nkind: List\nmetadata:\n  name: y\nitems:\n- {apiVersion: v1, kind: ConfigMap, metadata: {name: x}}\n", justX, false},
+	"a List":               {"apiVersion: v1\nkind: List\nmetadata:\n  name: z\nitems:\n- {apiVersion: v1, kind: ConfigMap, metadata: {name: x}}\n", justX, false},
 	"a typed List":         {"apiVersion: v1\nkind: ConfigMapList\nitems:\n- metadata: {name: x, annotations: {helm.sh/resource-policy: keep}}\n", justX, false},
 }
 
@@ -71,44 +70,9 @@ func FuzzManifest(f *testing.F) {
 				t.Fatalf("scanned %+v, parsed %+v", entry, want)
 			}
 		}
-		_, _ = ParseRendered(manifest)
 		value := base64.StdEncoding.AppendEncode(nil, marshal(t, newWritten(id("shop/a"), 1, "deployed", manifest)))
 		if before, err := decode(value); err == nil {
 			checkRemoval(t, value, before)
 		}
 	})
-}
-
-func TestParseRendered(t *testing.T) {
-	const crd = "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata:\n  name: "
-	got, err := ParseRendered("Pulled: example.com/c:1\nDigest: sha256:00\n" +
-		"---\n# Source: c/charts/sub/crds/two.yaml\n" + crd + "first\n---\n" + crd + "second\n" +
-		"---\n# Source: c/templates/crds/a.yaml\n" + crd + "templated\n" +
-		"---\n" + configMap + "metadata:\n  name: x\n  annotations:\n    \"helm.sh/hook\": pre-install, Pre-Upgrade\n")
-	want := Manifest{
-		Objects: []Entry{{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition", Name: "templated"}},
-		Hooks:   []Hook{{justX[0], []Verb{Install, Upgrade}}},
-	}
-	if diff := cmp.Diff(want, got); err != nil || diff != "" {
-		t.Errorf("%v (-want +got):\n%s", err, diff)
-	}
-
-	for _, empty := range []string{"", "\n", "---\n# Source: a\n---\n", "Error: chart not found"} {
-		if _, err := ParseRendered(empty); !errors.Is(err, ErrEmptyInput) {
-			t.Errorf("%q: got %v", empty, err)
-		}
-	}
-	for input, want := range map[string]string{
-		manifestOf("Secret a") + "---\na: b: c\n": "document 2: line 2: mapping values",
-		"```yaml":            "document 1: found character that cannot start",
-		"a: *" + secretValue: "document 1: it has an alias with no anchor",
-		"a: &" + secretValue + " [*" + secretValue + "]\nitems: *" + secretValue: "document 1: it is not",
-		"kind: !!int " + secretValue:        "document 1: it is not valid YAML",
-		"kind: Secret\nmetadata: {name: a}": "document 1 needs both",
-		secretValue:                         "document 1: it is not a Kubernetes object",
-	} {
-		if _, err := ParseRendered(input); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), secretValue[:7]) {
-			t.Errorf("%q: got %v, want %q", input, err, want)
-		}
-	}
 }

@@ -5,47 +5,79 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // ErrEmptyInput is the error for input with no object in it, as a failed helm template leaves.
 var ErrEmptyInput = errors.New("it holds no objects; did helm template fail?")
 
 // helm template --include-crds prints a chart's crds folder, which no release lists.
-var fromCRDsFolder = regexp.MustCompile(`\A(?:---\s*)?# Source: [^/\n]+/(?:charts/[^/\n]+/)*crds/`)
+var inCRDsFolder = regexp.MustCompile(`^[^/]+/(?:charts/[^/]+/)*crds/`)
 
-// ParseRendered reads the output of helm template, and sorts it as Helm would store it.
-func ParseRendered(rendered string) (Manifest, error) {
-	var manifest Manifest
-	objects, number, inCRDs := 0, 0, false
-	for document := range documents(rendered) {
-		number++
-		parsed, err := parseDocument(document)
-		if err != nil {
-			return Manifest{}, fmt.Errorf("document %d: %s", number, strings.TrimPrefix(err.Error(), "yaml: "))
-		}
-		// Only the first document of a file in that folder says where it is from.
-		inCRDs = fromCRDsFolder.MatchString(document) || inCRDs && !strings.Contains(document, "# Source: ")
-		entries := parsed.entries()
-		objects += len(entries)
-		events := parsed.Metadata.value.Annotations.value.Hook
-		switch {
-		case objects > maxEntries:
-			return Manifest{}, fmt.Errorf("it holds more than %d objects", maxEntries)
-		case parsed.Items == nil && (parsed.Kind == "") != (parsed.APIVersion == ""):
-			return Manifest{}, fmt.Errorf("document %d needs both an apiVersion and a kind", number)
-		case inCRDs && parsed.Kind == "CustomResourceDefinition":
-		case events == nil:
-			manifest.Objects = append(manifest.Objects, entries...)
-		default:
-			for _, entry := range entries {
-				manifest.Hooks = append(manifest.Hooks, newHook(entry, strings.FieldsFunc(strings.ToLower(*events), isSeparator)))
-			}
-		}
-	}
-	if objects == 0 {
+// Rendered is one object in the output of helm template.
+type Rendered struct {
+	JSON []byte
+	// List is the JSON of the list that held it, or nil. Helm heeds the list's annotations, and not its items'.
+	List []byte
+	// Source is the path in its "# Source:" comment.
+	Source string
+}
+
+// renderedHead is the part of a rendered object that says what it is.
+type renderedHead struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Metadata   struct {
+		Name        string                    `json:"name"`
+		Namespace   string                    `json:"namespace"`
+		Annotations map[string]jsontext.Value `json:"annotations"`
+	} `json:"metadata"`
+}
+
+// FromRendered sorts the output of helm template as Helm would store it.
+func FromRendered(objects []Rendered) (Manifest, error) {
+	switch {
+	case len(objects) == 0:
 		return Manifest{}, ErrEmptyInput
+	case len(objects) > maxEntries:
+		return Manifest{}, fmt.Errorf("it holds more than %d objects", maxEntries)
+	}
+	var manifest Manifest
+	for _, object := range objects {
+		entry, events, err := object.read()
+		switch {
+		case err != nil:
+			return Manifest{}, err
+		case entry.Name == "": // with generateName, it has no name by which Helm could delete it
+		case entry.Kind == "CustomResourceDefinition" && inCRDsFolder.MatchString(object.Source):
+		case events == nil:
+			manifest.Objects = append(manifest.Objects, entry)
+		default:
+			manifest.Hooks = append(manifest.Hooks, newHook(entry, strings.FieldsFunc(strings.ToLower(*events), isSeparator)))
+		}
 	}
 	return manifest, nil
+}
+
+// read returns the object's entry and, if it is a hook, the events that its annotation lists.
+func (r Rendered) read() (entry Entry, events *string, err error) {
+	var object, list renderedHead
+	lastNameWins := jsontext.AllowDuplicateNames(true)
+	if json.Unmarshal(r.JSON, &object, lastNameWins) != nil || r.List != nil && json.Unmarshal(r.List, &list, lastNameWins) != nil {
+		return Entry{}, nil, errNotAnObject
+	}
+	annotations := object.Metadata.Annotations
+	if r.List != nil {
+		annotations = list.Metadata.Annotations
+	}
+	if hook := annotations["helm.sh/hook"]; hook != nil && json.Unmarshal(hook, &events) != nil {
+		events = new(string(hook))
+	}
+	policy := annotations[policyAnnotation]
+	keep := policy != nil && policy.Kind() != 'n'
+	return Entry{object.APIVersion, object.Kind, object.Metadata.Namespace, object.Metadata.Name, keep}, events, nil
 }
 
 func isSeparator(r rune) bool { return r == ',' || r <= ' ' }

@@ -2,6 +2,7 @@ package owner
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -104,11 +105,15 @@ func (o *transferOptions) readRendered(ctx context.Context, to helm.ID) (records
 
 // readManifest reads the output of helm template.
 func readManifest(env *cli.Env, path string) (helm.Manifest, error) {
-	rendered, err := dump.ReadText(path, env.In)
-	if err != nil {
+	var objects []helm.Rendered
+	err := dump.Walk([]string{path}, env.In, func(document dump.Document) error {
+		objects = append(objects, helm.Rendered{JSON: document.JSON, List: document.List, Source: document.Source})
+		return nil
+	})
+	if err != nil && !errors.Is(err, dump.ErrNoObjects) {
 		return helm.Manifest{}, err
 	}
-	manifest, err := helm.ParseRendered(string(rendered))
+	manifest, err := helm.FromRendered(objects)
 	if err != nil {
 		return helm.Manifest{}, fmt.Errorf("%s: %w", dump.Name(path), err)
 	}

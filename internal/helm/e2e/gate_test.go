@@ -86,7 +86,7 @@ func TestGateRefusesWhatItCannotJudge(t *testing.T) {
 	for _, test := range []struct{ stdin, args, want string }{
 		{"", "a -f -", "holds no objects"},
 		{s.template("a"), "a -f -", "holds no objects"},
-		{"a: b: c", "a -f -", "standard input: document 1"},
+		{"a: b: c", "a -f -", "standard input, document 1"},
 		{"password: *" + password, "a -f -", "in quotes"},
 		{rendered, "typo -f -", "--install"},
 		{rendered, "a -f - --protect nonsense", `"nonsense"`},

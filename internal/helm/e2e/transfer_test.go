@@ -82,6 +82,31 @@ func TestSplitAChart(t *testing.T) {
 	})
 }
 
+func TestTransferMovesEveryObjectOfItsInput(t *testing.T) {
+	withEachHelm(t, func(s site) {
+		get := func(name string, format ...string) string {
+			return s.shell.Exits(s, 0, "kubectl", append([]string{"get", "cm", name, "-o"}, format...)...).Stdout
+		}
+		forms := map[string]func(x, y string) string{
+			"lines":    func(x, y string) string { return get(x, "jsonpath={@}") + "\n" + get(y, "jsonpath={@}") + "\n" },
+			"appended": func(x, y string) string { return get(x, "json") + get(y, "json") },
+			"marked":   func(x, y string) string { return "\ufeff" + get(x, "yaml") + "\ufeff" + get(y, "yaml") },
+		}
+		var moved []string
+		for form := range forms {
+			moved = append(moved, form+"-x", form+"-y")
+		}
+		s.deploy("a", append(moved, "mine")...)
+		for form, save := range forms {
+			s.pipe(save(form+"-x", form+"-y"), 0, "transfer", "-f", "-", "--to-release", s.id("b"), "--yes")
+		}
+		s.deploy("a", "mine")
+		for _, name := range moved {
+			s.expect(name, "b")
+		}
+	})
+}
+
 func TestTransferRefusesBadInput(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "helm4")

@@ -15,18 +15,20 @@ import (
 // Items are handed on as they arrive, and only the other fields are held.
 type document struct {
 	*file
-	fields   []byte          // an unclosed JSON object
-	seen     map[string]bool // those of identifying that have appeared
-	array    bool
-	inner    bool // itself an item
-	hasItems bool
-	itemType typeMeta // what the fields so far say of items that name no type
-	named    bool     // the fields so far make it an object, whatever its items are
-	items    int
-	waiting  []waitingItem
-	held     int // bytes waiting
-	listing  listing
-	snapshot *snapshotReader
+	fields     []byte          // an unclosed JSON object
+	seen       map[string]bool // those of identifying that have appeared
+	array      bool
+	depth      int // how many lists it lies in
+	wasList    bool
+	innerLists bool
+	hasItems   bool
+	itemType   typeMeta // what the fields so far say of items that name no type
+	named      bool     // the fields so far make it an object, whatever its items are
+	items      int
+	waiting    []waitingItem
+	held       int // bytes waiting
+	listing    listing
+	snapshot   *snapshotReader
 }
 
 // waitingItem names no type, and came before its list's.
@@ -41,7 +43,7 @@ var errRepeatedField = errors.New("appears twice: if these are two objects, put 
 
 func (f *file) newDocument() *document {
 	f.at.document++
-	f.at.item = 0
+	f.at.item, f.at.template = 0, f.stream.template
 	return f.blankDocument()
 }
 
@@ -136,7 +138,7 @@ func (d *document) beginItems() {
 	d.hasItems = true
 	var head header
 	if head.decode(d.body()) == nil {
-		d.itemType, d.named = head.itemType(), head.named()
+		d.itemType, d.named = head.itemType(), head.named() && head.Kind != "List"
 	}
 }
 
@@ -157,10 +159,8 @@ func (d *document) item(body jsontext.Value) error {
 	switch {
 	case d.named:
 		err = d.wait(body)
-	case d.itemType.complete() || (head.complete() && head.named()):
-		err = d.listed(&head, err, body)
-	case head.complete() && strings.HasSuffix(head.Kind, "List") && !d.inner:
-		err = d.innerList(body)
+	case d.itemType.complete() || head.complete() && (head.named() || head.mayBeList()):
+		err = d.member(&head, err, body)
 	case d.array:
 		err = d.notAnObject(&head, err)
 	default:
@@ -172,14 +172,30 @@ func (d *document) item(body jsontext.Value) error {
 	return err
 }
 
-// innerList reads a list within a list, as jq --slurp makes of several.
+// mayBeList leaves out the objects of a kind such as AllowList that a server has stored.
+func (h *header) mayBeList() bool {
+	return h.Kind == "List" || strings.HasSuffix(h.Kind, "List") && (h.Metadata.UID == "" || !h.named())
+}
+
+// member reads an item of a list.
+func (d *document) member(head *header, decodeErr error, body []byte) error {
+	if head.complete() && head.mayBeList() && !d.itemType.complete() {
+		return d.innerList(body)
+	}
+	return d.listed(head, decodeErr, body)
+}
+
+// innerList reads what may be a list within a list, as jq --slurp makes of several.
 func (d *document) innerList(body []byte) error {
+	if d.depth == maxListDepth {
+		return fmt.Errorf("lists within lists, deeper than the limit of %d", maxListDepth)
+	}
 	inner := d.blankDocument()
-	inner.inner, inner.items = true, d.items-1
+	inner.depth, inner.items = d.depth+1, d.at.item-1
 	if err := inner.readFields(jsontext.NewDecoder(bytes.NewBuffer(body), lastNameWins)); err != nil {
 		return err
 	}
-	d.items, d.listing.mixedKinds = inner.items, true
+	d.items, d.listing.mixedKinds, d.innerLists = max(d.items, inner.items), true, true
 	return inner.end()
 }
 
@@ -210,7 +226,19 @@ func (d *document) listed(head *header, decodeErr error, body []byte) error {
 		return err
 	}
 	d.listing.note(o)
+	d.read.note(o)
 	return d.sink.object(d.at, o, body)
+}
+
+// finish ends a document that is not an item of another.
+func (d *document) finish() error {
+	if err := d.end(); err != nil {
+		return err
+	}
+	if d.wasList {
+		return d.sink.endDocument(d.body())
+	}
+	return d.sink.endDocument(nil)
 }
 
 // end decides what the document was, now that all its fields are known.
@@ -227,7 +255,7 @@ func (d *document) end() error {
 	switch {
 	case head.typeMeta == snapshotType:
 		return d.endSnapshot()
-	case err == nil && !head.named() && d.isList(&head):
+	case err == nil && d.isList(&head):
 		return d.endList(&head)
 	case err != nil || !head.complete() || !head.named():
 		return d.notAnObject(&head, err)
@@ -240,12 +268,23 @@ func (d *document) end() error {
 	return d.listed(&head, nil, d.body())
 }
 
+// isList tells a list, to which a chart may have given a name, from an object with a field called items.
 func (d *document) isList(head *header) bool {
-	return d.listing.items > 0 || (d.seen["items"] && strings.HasSuffix(head.Kind, "List"))
+	switch {
+	case !head.named():
+		return d.listing.items > 0 || d.innerLists || (d.seen["items"] && head.mayBeList())
+	case head.Kind == "List":
+		return d.seen["items"]
+	}
+	return d.hasItems && head.mayBeList() && !slices.ContainsFunc(d.waiting, func(item waitingItem) bool {
+		var itemHead header
+		_ = itemHead.decode(item.body) // a fault is met again when the item is read
+		return !itemHead.named()
+	})
 }
 
 func (d *document) endList(head *header) error {
-	d.found = true
+	d.found, d.wasList = true, true
 	if head.Kind == "" && d.seen["apiVersion"] {
 		// kubectl writes the kind after the items, so this is all that shows a cut in YAML.
 		return errors.New("the list has items but no kind: the file is probably cut short")
@@ -257,7 +296,7 @@ func (d *document) endList(head *header) error {
 	for _, item := range d.waiting {
 		d.at.item = item.number
 		var head header
-		if err := d.listed(&head, head.decode(item.body), item.body); err != nil {
+		if err := d.member(&head, head.decode(item.body), item.body); err != nil {
 			return err
 		}
 	}

@@ -5,7 +5,6 @@ package dump
 import (
 	"errors"
 	"io"
-	"reflect"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -27,7 +26,8 @@ type Stats struct{ Files, Skipped int }
 // ErrNoObjects is wrapped by the error for input with no Kubernetes object or list in it.
 var ErrNoObjects = errors.New("no Kubernetes objects")
 
-// Read makes one inventory of files, folders, archives and "-".
+// Read makes one inventory of files, folders, archives and "-". A broken file in a folder or
+// archive becomes a gap, since the user may be unable to mend it; one that is named is an error.
 func Read(paths []string, options Options) (*inventory.Inventory, Stats, error) {
 	f := &filler{inv: inventory.New(time.Now()), needs: options.Needs, held: map[schema.GroupKind]bool{}}
 	stats, err := readPaths(paths, options.Stdin, f)
@@ -40,11 +40,11 @@ func Read(paths []string, options Options) (*inventory.Inventory, Stats, error) 
 			f.inv.Catalog.Add(defined)
 		}
 	}
-	takenAt := cover(f.inv, f.listings)
+	f.inv.Gaps = append(f.inv.Gaps, dropReplaced(f.inv)...)
+	lost := recordBroken(f.inv, f.brokenFiles, f.held)
+	takenAt := cover(f.inv, f.listings, lost)
 	if options.Complete {
-		for kind := range f.held {
-			f.inv.Cover(inventory.Scope{GroupKind: kind})
-		}
+		coverHeld(f.inv, f.held, lost)
 	} else {
 		doubtLateOwners(f.inv, takenAt)
 	}
@@ -56,6 +56,10 @@ type sink interface {
 	// object is given a body that is valid only during the call.
 	object(at place, o *inventory.Object, body []byte) error
 	list(listing)
+	// endDocument is given the document's fields, less its items, if it was a list.
+	endDocument(list []byte) error
+	// broken returns nil if the reading may go on without the rest of the file.
+	broken(brokenFile) error
 	// snapshot returns the inventory into which the snapshot at that place is read.
 	snapshot(at place) (*inventory.Inventory, error)
 }
@@ -67,6 +71,7 @@ type filler struct {
 	held         map[schema.GroupKind]bool
 	defined      []inventory.Resource
 	listings     []listing
+	brokenFiles  []brokenFile
 	snapshotFile string
 }
 
@@ -88,17 +93,14 @@ func (f *filler) object(_ place, o *inventory.Object, body []byte) error {
 			f.defined = append(f.defined, *resource)
 		}
 	}
-	known := f.inv.Get(o.Key())
-	switch {
-	case known == nil || known.UID != o.UID:
-		f.inv.Add(o)
-	case o.UID == "":
-		if !reflect.DeepEqual(known, o) {
-			f.inv.Add(o)
-		}
-	case known.GroupKind() == o.GroupKind() && resourceVersion(o.ResourceVersion) > resourceVersion(known.ResourceVersion):
-		*known = *o // so that the order of the files decides nothing
-	}
+	addCopy(f.inv, o)
+	return nil
+}
+
+func (*filler) endDocument([]byte) error { return nil }
+
+func (f *filler) broken(file brokenFile) error {
+	f.brokenFiles = append(f.brokenFiles, file)
 	return nil
 }
 

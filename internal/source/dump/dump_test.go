@@ -35,6 +35,11 @@ var twoSecrets = map[string]string{
 	"JSON array":         "[\n " + secretJSON("a") + "," + secretJSON("b") + "]",
 	"JSON beside YAML":   secretJSON("a") + "\n# Source: b\n---\n" + secretYAML("b"),
 	"the same twice":     secretJSON("a") + secretJSON("a") + "\n---\n" + secretYAML("b") + "---\n" + secretYAML("b"),
+	"named list":         "apiVersion: v1\nkind: List\nmetadata:\n  name: all\nitems:\n" + asItem(secretYAML("a")) + asItem(secretYAML("b")),
+	"named after items":  yamlList(secretYAML("a"), secretYAML("b")) + "  name: all\n  uid: u\n",
+	"named typed list":   `{"metadata":{"name":"all"},"apiVersion":"v1","kind":"SecretList","items":[{"metadata":{"name":"a","namespace":"shop"}},` + secretJSON("b") + `]}`,
+	"named in a list":    yamlList(yamlList(yamlList(secretYAML("a"))+"  name: inner\n")+"  name: outer\n", secretYAML("b")),
+	"kind last of all":   `{"metadata":{"name":"all"},"apiVersion":"v1","items":[` + typedList("v1", "Secret", "shop/a") + "," + secretJSON("b") + `],"kind":"List"}`,
 	"logs between": secretJSON("a") + "\n==== START logs for container c of pod shop/p ====\n---\n" + secretJSON("logged") +
 		"\n==== END logs for container d of pod shop/p ====\nno line break==== END logs for container c of pod shop/p ====\n" + secretYAML("b"),
 }
@@ -70,6 +75,10 @@ func TestLinesThatEndInCRAloneAreReadOrRefusedButNeverSkipped(t *testing.T) {
 			t.Run(shape+"/"+opening, func(t *testing.T) {
 				folder := files{"a.yaml": strings.ReplaceAll(before+clean, "\n", "\r"), "c.yaml": secretYAML("c")}.folder(t)
 				inv, _, err := Read([]string{folder}, Options{})
+				must(t, err)
+				if len(inv.Gaps) > 0 {
+					err = errors.New(inv.Gaps[0].Message)
+				}
 				switch {
 				case err == nil:
 					same(t, []string{"Secret shop/a", "Secret shop/b", "Secret shop/c"}, names(inv))
@@ -139,50 +148,44 @@ func TestRecord(t *testing.T) {
 	same(t, nil, inv.Objects()[1].Details)
 }
 
-func TestTheNewerCopyWins(t *testing.T) {
-	newer := strings.Replace(wholeSecret, `"7"`, `"10"`, 1)
-	for _, input := range []string{wholeSecret + "---\n" + newer, newer + "---\n" + wholeSecret} {
-		inv := mustRead(t, input)
-		same(t, 1, len(inv.Objects()))
-		same(t, "10", inv.ByUID("u1").ResourceVersion)
-	}
-}
-
-func TestManifestsThatDifferAreNotMerged(t *testing.T) {
-	same(t, 2, len(mustRead(t, secretYAML("a")+"---\n"+secretYAML("a")+"  finalizers: [orphan]\n").Objects()))
-}
-
 func TestBrokenInputNamesThePlaceAndNoValue(t *testing.T) {
 	second := func(fault string) string { return secretYAML("a") + "---\n" + secretYAML("b") + fault }
 	for name, c := range map[string]struct{ input, want string }{
-		"YAML syntax":   {second("data:\n  key: hunter2: x\n"), "document 2: line 13: mapping values are not allowed"},
-		"in a list":     {yamlList(secretYAML("a"), secretYAML("b")+"data: hunter2: x", secretYAML("c")), "document 1: line 13: mapping values"},
-		"in last item":  {yamlList(secretYAML("a"), secretYAML("b")+"data: hunter2: x"), "document 1: line 13: mapping values"},
-		"indentation":   {second(" type: hunter2\n"), "line 12: did not find expected key"},
-		"tab":           {second("\tkey: hunter2\n"), "line 12: found a tab"},
-		"alias":         {second("data: {key: *hunter2}\n"), "document 2: line 7: this document has an alias with no anchor"},
-		"tag":           {second("data: {key: !!int hunter2}\n"), "does not fit its tag"},
-		"template":      {second("data: {{ hunter2 }}\n"), "render it first"},
-		"Latin-1":       {second("data: hunter2\xe9\n"), "not valid UTF-8"},
-		"no separator":  {secretYAML("a") + secretYAML("b"), "line 6: apiVersion appears twice"},
-		"two lists":     {yamlList(secretYAML("a")) + yamlList(secretYAML("b")), "line 12: items appears twice"},
-		"text after":    {"  kind: Secret\napiVersion: hunter2\n", "did not find expected <document start>"},
-		"cut YAML list": {"apiVersion: v1\nitems:\n" + asItem(secretYAML("a")), "probably cut short"},
-		"no kind":       {"apiVersion: v1\nmetadata: {name: a}\n", "document 1: line 1: not a Kubernetes object: it lacks kind"},
-		"no version":    {"apiVersion: apps/\nkind: Deployment\nmetadata: {name: a}\n", "apiVersion must be VERSION or GROUP/VERSION"},
-		"only a slash":  {"apiVersion: /\nkind: Secret\nmetadata: {name: a}\n", "apiVersion must be VERSION or GROUP/VERSION"},
-		"item's name":   {yamlList(secretYAML("a"), "apiVersion: v1\nkind: Secret", secretYAML("c")), "item 2: not a Kubernetes object: it lacks metadata.name"},
-		"label":         {yamlList(secretYAML("a"), secretYAML("b")+"  labels: {v: 2}", secretYAML("c")), "item 2: line 8: metadata.labels.v must be a string"},
-		"owners":        {second("  ownerReferences: hunter2\n"), "metadata.ownerReferences must be a list"},
-		"controller":    {second("  ownerReferences: [{controller: hunter2}]\n"), "metadata.ownerReferences.0.controller must be true or false"},
-		"annotations":   {second("  annotations: hunter2\n"), "must be a mapping"},
-		"time":          {second("  deletionTimestamp: hunter2\n"), "metadata.deletionTimestamp must be a time"},
-		"items":         {"apiVersion: v1\nkind: PodList\nitems: hunter2\n", "items must be a list"},
-		"JSON syntax":   {secretJSON("a") + "\n{\"apiVersion\": \"v1\",\n\"data\": hunter2}\n\n", "document 2: line 3: not valid JSON"},
-		"JSON escape":   {"{\"apiVersion\": \"v1\",\n\"data\": \"\\uhunter2\"}", "line 2: not valid JSON"},
-		"cut JSON":      {"{\"apiVersion\": \"v1\", \"items\": [\n" + secretJSON("a") + ",\n{\"data\": \"hunter2", "line 3: the JSON ends too early"},
-		"null item":     {`{"apiVersion":"v1","kind":"PodList","items":[null]}`, "item 1: line 1: not a Kubernetes object"},
-		"cut log":       {secretJSON("a") + "\n==== START logs for container c of pod shop/p ====\nhunter2", "line 2: this container's log never ends"},
+		"YAML syntax":      {second("data:\n  key: hunter2: x\n"), "document 2: line 13: mapping values are not allowed"},
+		"in a list":        {yamlList(secretYAML("a"), secretYAML("b")+"data: hunter2: x", secretYAML("c")), "document 1: line 13: mapping values"},
+		"in last item":     {yamlList(secretYAML("a"), secretYAML("b")+"data: hunter2: x"), "document 1: line 13: mapping values"},
+		"indentation":      {second(" type: hunter2\n"), "line 12: did not find expected key"},
+		"tab":              {second("\tkey: hunter2\n"), "line 12: found a tab"},
+		"alias":            {second("data: {key: *hunter2}\n"), "document 2: line 7: this document has an alias with no anchor"},
+		"tag":              {second("data: {key: !!int hunter2}\n"), "does not fit its tag"},
+		"template":         {second("data: {{ hunter2 }}\n"), "render it first"},
+		"Latin-1":          {second("data: hunter2\xe9\n"), "not valid UTF-8"},
+		"no separator":     {secretYAML("a") + secretYAML("b"), "line 6: apiVersion appears twice"},
+		"two lists":        {yamlList(secretYAML("a")) + yamlList(secretYAML("b")), "line 12: items appears twice"},
+		"text after":       {"  kind: Secret\napiVersion: hunter2\n", "did not find expected <document start>"},
+		"cut YAML list":    {"apiVersion: v1\nitems:\n" + asItem(secretYAML("a")), "probably cut short"},
+		"no kind":          {"apiVersion: v1\nmetadata: {name: a}\n", "document 1: line 1: not a Kubernetes object: it lacks kind"},
+		"no version":       {"apiVersion: apps/\nkind: Deployment\nmetadata: {name: a}\n", "apiVersion must be VERSION or GROUP/VERSION"},
+		"only a slash":     {"apiVersion: /\nkind: Secret\nmetadata: {name: a}\n", "apiVersion must be VERSION or GROUP/VERSION"},
+		"item's name":      {yamlList(secretYAML("a"), "apiVersion: v1\nkind: Secret", secretYAML("c")), "item 2: not a Kubernetes object: it lacks metadata.name"},
+		"label":            {yamlList(secretYAML("a"), secretYAML("b")+"  labels: {v: 2}", secretYAML("c")), "item 2: line 8: metadata.labels.v must be a string"},
+		"owners":           {second("  ownerReferences: hunter2\n"), "metadata.ownerReferences must be a list"},
+		"controller":       {second("  ownerReferences: [{controller: hunter2}]\n"), "metadata.ownerReferences.0.controller must be true or false"},
+		"annotations":      {second("  annotations: hunter2\n"), "must be a mapping"},
+		"time":             {second("  deletionTimestamp: hunter2\n"), "metadata.deletionTimestamp must be a time"},
+		"items":            {"apiVersion: v1\nkind: PodList\nitems: hunter2\n", "items must be a list"},
+		"JSON syntax":      {secretJSON("a") + "\n{\"apiVersion\": \"v1\",\n\"data\": hunter2}\n\n", "document 2: line 3: not valid JSON"},
+		"JSON escape":      {"{\"apiVersion\": \"v1\",\n\"data\": \"\\uhunter2\"}", "line 2: not valid JSON"},
+		"cut JSON":         {"{\"apiVersion\": \"v1\", \"items\": [\n" + secretJSON("a") + ",\n{\"data\": \"hunter2", "line 3: the JSON ends too early"},
+		"null item":        {`{"apiVersion":"v1","kind":"PodList","items":[null]}`, "item 1: line 1: not a Kubernetes object"},
+		"redacted":         {second("data:\n  ip: ***HIDDEN***:80\n"), "line 13: a redactor wrote ***HIDDEN***"},
+		"joined in a line": {second("type: hunter2\ufeff" + secretYAML("c")), "line 12: a byte-order mark in the middle of a line"},
+		"joined UTF-16":    {second(utf16Of(t, unicode.LittleEndian, secretYAML("c"))), "line 12: UTF-16 text was joined to UTF-8"},
+		"failed command":   {secretJSON("a") + "\nError from server (Forbidden): hunter2\n" + secretJSON("b"), "line 2: this line is an error from the command"},
+		"title":            {"\nAll of hunter2\n\n" + yamlList(secretYAML("a")), "line 2: this line is not part of the YAML or JSON below it"},
+		"own document":     {"all of hunter2\n---\n" + secretYAML("a") + "a: b: c\n", "line 1: this line is not part of the YAML or JSON below it"},
+		"note above JSON":  {"Note: hunter2\n" + secretJSON("a"), "line 1: this line is not part of the YAML or JSON below it"},
+		"cut log":          {secretJSON("a") + "\n==== START logs for container c of pod shop/p ====\nhunter2", "line 2: this container's log never ends"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := readInput(c.input)
@@ -191,9 +194,13 @@ func TestBrokenInputNamesThePlaceAndNoValue(t *testing.T) {
 			if strings.Contains(err.Error(), "hunt") {
 				t.Errorf("the error shows a value: %v", err)
 			}
-			if name != "text after" {
-				_, _, err = Read([]string{files{"good.yaml": secretYAML("z"), "x/bad.yaml": c.input}.folder(t)}, Options{})
+			if name != "text after" && name != "own document" {
+				folder := files{"good.yaml": secretYAML("z"), "x/bad.yaml": c.input}.folder(t)
+				err = Walk([]string{folder}, nil, func(Document) error { return nil })
 				failsWith(t, err, "bad.yaml, document ")
+				inv, _, readErr := Read([]string{folder}, Options{})
+				must(t, readErr)
+				same(t, []inventory.Gap{{Resource: "*", Reason: inventory.NotInDump, Message: "cannot read " + err.Error()}}, inv.Gaps)
 			}
 		})
 	}
@@ -241,6 +248,31 @@ func TestCutArchiveIsAnError(t *testing.T) {
 			_, err := readInput(whole[:length])
 			failsWith(t, err, "cut short")
 		}
+	}
+}
+
+func TestPlainTarCutAnywhereIsAnError(t *testing.T) {
+	whole := files{"a.json": secretJSON("a"), "b.txt": "log", strings.Repeat("c", 200) + ".yaml": secretYAML("c")}.tar(t)
+	for length := 512; length < len(whole); length += 64 {
+		for _, cut := range []string{whole[:length], gzipped(t, whole[:length])} {
+			_, err := readInput(cut)
+			failsWith(t, err, "cut short")
+		}
+	}
+}
+
+func TestJoinedArchivesAreAllRead(t *testing.T) {
+	a, b := files{"a.json": secretJSON("a")}.tar(t)+strings.Repeat("\x00", 10240), files{"b.json": secretJSON("b")}.tar(t)
+	for _, joined := range []string{a + b, gzipped(t, a) + gzipped(t, b)} {
+		same(t, []string{"Secret shop/a", "Secret shop/b"}, names(mustRead(t, joined)))
+	}
+}
+
+func TestAnObjectWithItemsIsNoList(t *testing.T) {
+	const allowList = "apiVersion: example.com/v1\nkind: AllowList\nmetadata:\n  name: a\n"
+	for _, object := range []string{allowList, allowList + "items: [{ip: x}]\n", allowList + "  uid: u\nitems: [{metadata: {name: b}}]\n"} {
+		same(t, []string{"AllowList a"}, names(mustRead(t, object)))
+		same(t, []string{"AllowList a", "Secret shop/b"}, names(mustRead(t, yamlList(object, secretYAML("b")))))
 	}
 }
 

@@ -1,6 +1,7 @@
 package dump
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -14,12 +15,15 @@ type source struct {
 	path string // whole and with slashes, for telling a tool's layout
 	// among says that it was found in a folder or archive, where not every file is a manifest.
 	among bool
+	// archived says that a failure to read it is the archive's.
+	archived bool
 }
 
 // place is a position in a file. Each part counts from 1, and is 0 where it does not apply.
 type place struct {
 	file           string
 	document, item int
+	template       string // the last "# Source:" comment
 }
 
 func (p place) String() string {
@@ -55,7 +59,10 @@ type file struct {
 	source
 	stream *stream
 	at     place
-	found  bool // an object, a list or a snapshot
+	found  bool    // an object, a list or a snapshot
+	read   listing // sums up its objects
+	// hasSnapshot makes any fault an error: a snapshot's proofs go straight into the inventory.
+	hasSnapshot bool
 }
 
 // atEnd gives a fault the document's line, unless it is that of an item whose own line is lost.
@@ -74,15 +81,31 @@ func (r *run) readFile(src source, in io.Reader) error {
 	err := f.readDocuments()
 	switch {
 	case f.stream.failed != nil:
-		return fileError(src.name, unreadable(f.stream.failed))
-	case err != nil && (!f.among || f.found || manifestKey.Match(f.stream.opening)):
-		return fmt.Errorf("%s: %w", f.at, err)
+		err = fileError(src.name, unreadable(f.stream.failed))
+		if !f.among || f.archived {
+			return err
+		}
+	case err != nil && !f.among:
+		return err
+	case err != nil && !f.meantForObjects():
+		err = nil
+	}
+	switch {
 	case f.found:
 		r.stats.Files++
-	default:
+	case err == nil:
 		r.stats.Skipped++
 	}
-	return nil
+	if err == nil || f.hasSnapshot {
+		return err
+	}
+	return r.passOver(brokenFile{f.path, err, f.read})
+}
+
+// meantForObjects tells a broken manifest from the other files of a folder, which need not even be YAML.
+func (f *file) meantForObjects() bool {
+	plural, _, _ := resourceInPath(f.path)
+	return f.found || plural != "" || manifestKey.Match(f.stream.opening)
 }
 
 func unreadable(err error) error {
@@ -94,22 +117,35 @@ func unreadable(err error) error {
 
 var jsonOpening = regexp.MustCompile(`^\s*(\[\s*)?(\{\s*["}]|\])`)
 
-func (f *file) readDocuments() error {
+// readDocuments returns the first fault. In a folder or archive, it still reads the documents after that.
+func (f *file) readDocuments() (fault error) {
 	for {
 		opening, err := f.stream.nextDocument()
 		if errors.Is(err, io.EOF) {
-			return nil
+			return fault
 		}
-		if err != nil {
-			return err
+		if err == nil {
+			err = f.readDocument(opening)
 		}
-		if jsonOpening.Match(opening) {
-			err = f.readJSON()
-		} else {
-			err = f.readYAML()
+		if err == nil {
+			continue
 		}
-		if err != nil {
-			return err
+		fault = cmp.Or(fault, fmt.Errorf("%s: %w", f.at, err))
+		if !f.among || f.hasSnapshot || f.stream.failed != nil {
+			return fault
 		}
+		f.stream.skipDocument()
 	}
+}
+
+func (f *file) readDocument(opening []byte) error {
+	if jsonOpening.Match(opening) {
+		return f.readJSON()
+	}
+	line, textAbove := f.stream.line, opensWithText(opening)
+	err := f.readYAML()
+	if err != nil && textAbove && f.at.item == 0 {
+		return atLine(line, errTextAbove)
+	}
+	return err
 }

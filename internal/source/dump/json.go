@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -58,6 +59,17 @@ func (in *jsonInput) refill() (err error) {
 	return nil
 }
 
+// skipByteOrderMark passes the mark of a file that was joined to one with no final line break.
+func (in *jsonInput) skipByteOrderMark() bool {
+	unread := slices.Concat(bytes.TrimLeft(in.decoder.UnreadBuffer(), " \t\r\n"), in.rest)
+	rest, marked := bytes.CutPrefix(unread, []byte(byteOrderMark))
+	if marked {
+		in.rest, in.read = rest, 0
+		in.decoder.Reset(in, lastNameWins)
+	}
+	return marked
+}
+
 // lineAt gives the line of an offset that the decoder has not yet passed.
 func (in *jsonInput) lineAt(offset int64) int {
 	unread := in.decoder.UnreadBuffer()
@@ -74,12 +86,15 @@ func (f *file) readJSON() error {
 			if _, err := in.decoder.ReadToken(); errors.Is(err, io.EOF) {
 				return nil
 			}
+			if in.skipByteOrderMark() {
+				continue
+			}
 		}
 		d := f.newDocument()
 		if err := d.readValue(in.decoder); err != nil {
 			return in.explain(err)
 		}
-		if err := d.end(); err != nil {
+		if err := d.finish(); err != nil {
 			return d.atEnd(in.lineAt(0), err)
 		}
 	}

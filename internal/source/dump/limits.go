@@ -17,6 +17,10 @@ const (
 	maxFile = 16 << 30
 	// maxWaiting bounds the items that wait for the kind at the end of their list.
 	maxWaiting = 256 << 20
+	// maxWalked bounds the objects that Walk hands on, which its callers hold whole.
+	maxWalked = 1 << 30
+	// maxListDepth bounds lists within lists, each level of which is read again.
+	maxListDepth = 8
 	// maxYAMLValues bounds a document for the full parser, which spends some hundred bytes on a value.
 	maxYAMLValues = 1_000_000
 	// Compressed input may expand to freeExpansion, plus maxExpansion times its size.

@@ -61,6 +61,7 @@ func TestInputPastALimitIsRefusedInBoundedMemory(t *testing.T) {
 		"deep JSON":              {then(`{"a":`, endless("[")), "10,000 levels"},
 		"deep YAML":              {strings.NewReader(head + "a: " + strings.Repeat("[", 20_000)), "10,000 levels"},
 		"deep block YAML":        {strings.NewReader(head + "a:\n" + strings.Repeat("- ", 20_000) + "\n"), "10,000 levels"},
+		"deep lists":             {strings.NewReader(strings.Repeat(`{"apiVersion":"v1","kind":"List","items":[`, 1000) + strings.Repeat("]}", 1000)), "limit of 8"},
 		"dense YAML":             {strings.NewReader(head + "a: [" + strings.Repeat("1,", 4<<20) + "]"), "1,000,000 values"},
 		"nested aliases":         {strings.NewReader(head + laughs), "aliases expand"},
 		"a long value's aliases": {strings.NewReader(head + "a: &a " + megabyte + "\nb: [" + strings.Repeat("*a, 1, ", 5000) + "]"), "aliases expand"},

@@ -42,10 +42,10 @@ func (l *listing) fits(namespace string) bool {
 func (l *listing) stem() string { return strings.TrimSuffix(l.path, path.Ext(l.path)) }
 
 // cover records what the listings prove.
-func cover(inv *inventory.Inventory, listings []listing) (takenAt map[inventory.Scope]uint64) {
+func cover(inv *inventory.Inventory, listings []listing, lost unread) (takenAt map[inventory.Scope]uint64) {
 	takenAt = map[inventory.Scope]uint64{}
 	prove := func(l listing, namespace string) {
-		if scope := (inventory.Scope{GroupKind: l.kind, Namespace: namespace}); l.fits(namespace) {
+		if scope := (inventory.Scope{GroupKind: l.kind, Namespace: namespace}); l.fits(namespace) && !lost.overlaps(scope) {
 			inv.Cover(scope)
 			takenAt[scope] = max(takenAt[scope], l.version)
 		}
@@ -60,6 +60,25 @@ func cover(inv *inventory.Inventory, listings []listing) (takenAt map[inventory.
 	clusterInfoStreams(listings, prove)
 	clusterInfoFolders(listings, prove)
 	return takenAt
+}
+
+// coverHeld takes the user's word that the dump has all of each kind in it, except where a broken file may have held more.
+func coverHeld(inv *inventory.Inventory, held map[schema.GroupKind]bool, lost unread) {
+	var namespaces map[string]bool
+	if len(lost) > 0 {
+		namespaces = namespacesOf(inv)
+	}
+	for kind := range held {
+		if everywhere := (inventory.Scope{GroupKind: kind}); !lost.overlaps(everywhere) {
+			inv.Cover(everywhere)
+			continue
+		}
+		for namespace := range namespaces {
+			if scope := (inventory.Scope{GroupKind: kind, Namespace: namespace}); !lost.overlaps(scope) {
+				inv.Cover(scope)
+			}
+		}
+	}
 }
 
 // doubtLateOwners allows for a tool's taking its lists one after another: an owner
@@ -110,7 +129,7 @@ var supportBundlePath = regexp.MustCompile(`/cluster-resources/(custom-resources
 func inSupportBundle(l listing) (namespace string, ok bool) {
 	match := supportBundlePath.FindStringSubmatch(l.stem())
 	// A bundle that is limited to some namespaces lists only those.
-	if match == nil || l.kind == (schema.GroupKind{Kind: "Namespace"}) {
+	if match == nil || l.kind == namespaceKind {
 		return "", false
 	}
 	return match[2], !l.array || match[1] != ""
@@ -123,6 +142,7 @@ type clusterInfoList struct {
 }
 
 var (
+	namespaceKind    = schema.GroupKind{Kind: "Namespace"}
 	nodeKind         = schema.GroupKind{Kind: "Node"}
 	clusterInfoLists = []clusterInfoList{
 		{"events", schema.GroupKind{Kind: "Event"}},

@@ -46,7 +46,7 @@ func (d *document) readSnapshotField(name string, decoder *jsontext.Decoder) (st
 }
 
 func (d *document) beginSnapshot() error {
-	d.found = true
+	d.found, d.hasSnapshot = true, true
 	if d.snapshot != nil {
 		return nil
 	}
@@ -84,7 +84,7 @@ func (d *document) snapshotObject(value jsontext.Value) error {
 		}
 		o.Details = o.Details.With(d.records.shared(detail.Name), inventory.Encoded(detail.Value))
 	}
-	d.snapshot.inv.Add(o)
+	addCopy(d.snapshot.inv, o)
 	d.at.item = 0
 	return nil
 }

@@ -1,11 +1,10 @@
 package dump
 
 import (
-	"archive/tar"
 	"bufio"
 	"bytes"
+	"cmp"
 	"compress/gzip"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -21,10 +20,12 @@ import (
 
 // run is one reading of the paths that a user gave.
 type run struct {
-	sink    sink
-	records *records
-	stats   Stats
-	visited map[string]bool // real paths, so that overlapping arguments and links are read once
+	sink       sink
+	records    *records
+	stats      Stats
+	firstFault error           // of a broken file that was passed over
+	visited    map[string]bool // real paths, so that overlapping arguments and links are read once
+	named      map[string]bool // real paths of the files given, which a folder leaves to be read strictly
 
 	// These are reused, since a backup has a file for each object.
 	buffer    *bufio.Reader
@@ -33,13 +34,23 @@ type run struct {
 }
 
 func readPaths(paths []string, stdin io.Reader, to sink) (Stats, error) {
-	r := &run{sink: to, records: newRecords(), visited: map[string]bool{}, buffer: bufio.NewReaderSize(nil, bufferSize)}
+	r := &run{
+		sink: to, records: newRecords(), visited: map[string]bool{}, named: map[string]bool{}, buffer: bufio.NewReaderSize(nil, bufferSize),
+	}
 	names := make([]string, len(paths))
 	for i, given := range paths {
 		names[i] = Name(given)
+		if !isFolder(given) {
+			r.named[realPath(given)] = true
+		}
+	}
+	for _, given := range paths {
 		if err := r.readPath(given, stdin); err != nil {
 			return r.stats, err
 		}
+	}
+	if r.stats.Files == 0 && r.firstFault != nil {
+		return r.stats, r.firstFault
 	}
 	if r.stats.Files == 0 {
 		return r.stats, fmt.Errorf("%w in %s: expected YAML or JSON as from kubectl get -o yaml, "+
@@ -48,11 +59,16 @@ func readPaths(paths []string, stdin io.Reader, to sink) (Stats, error) {
 	return r.stats, nil
 }
 
+func (r *run) passOver(file brokenFile) error {
+	r.firstFault = cmp.Or(r.firstFault, file.err)
+	return r.sink.broken(file)
+}
+
 func (r *run) readPath(given string, stdin io.Reader) error {
-	if info, err := os.Stat(given); given != "-" && err == nil && info.IsDir() {
-		return r.readFolder(given)
+	if isFolder(given) {
+		return r.readFolder(given, false)
 	}
-	if !r.firstVisit(given) {
+	if !r.firstVisit(realPath(given)) {
 		return nil
 	}
 	in, err := open(given, stdin)
@@ -70,21 +86,33 @@ func absolute(given string) string {
 	return given
 }
 
-func (r *run) firstVisit(given string) bool {
+func isFolder(given string) bool {
+	info, err := os.Stat(given)
+	return given != "-" && err == nil && info.IsDir()
+}
+
+func realPath(given string) string {
 	target := absolute(given)
 	if resolved, err := filepath.EvalSymlinks(target); err == nil {
-		target = resolved
+		return resolved
 	}
+	return target
+}
+
+func (r *run) firstVisit(target string) bool {
 	first := !r.visited[target]
 	r.visited[target] = true
 	return first
 }
 
-func (r *run) readFolder(folder string) error {
-	if !r.firstVisit(folder) {
+func (r *run) readFolder(folder string, among bool) error {
+	if !r.firstVisit(realPath(folder)) {
 		return nil
 	}
 	entries, err := os.ReadDir(folder)
+	if err != nil && among {
+		return r.passOver(brokenFile{err: fileError(Name(folder), err)})
+	}
 	if err != nil {
 		return fileError(Name(folder), err)
 	}
@@ -101,7 +129,7 @@ func (r *run) readEntry(name string, entry fs.DirEntry) error {
 		if entry.Name() == ".git" {
 			return nil
 		}
-		return r.readFolder(name)
+		return r.readFolder(name, true)
 	}
 	if !mayHoldObjects(entry.Name()) {
 		r.stats.Skipped++
@@ -109,18 +137,18 @@ func (r *run) readEntry(name string, entry fs.DirEntry) error {
 	}
 	info, err := os.Stat(name)
 	if err != nil {
-		return fileError(Name(name), err)
+		return r.passOver(brokenFile{path: absolute(name), err: fileError(Name(name), err)})
 	}
 	if !info.Mode().IsRegular() {
 		r.stats.Skipped++
 		return nil
 	}
-	if !r.firstVisit(name) {
+	if target := realPath(name); r.named[target] || !r.firstVisit(target) {
 		return nil
 	}
 	in, err := open(name, nil)
 	if err != nil {
-		return err
+		return r.passOver(brokenFile{path: absolute(name), err: err})
 	}
 	defer in.Close()
 	return r.readFile(source{name: Name(name), path: absolute(name), among: true}, in)
@@ -164,40 +192,4 @@ func (r *run) unpack(src source, raw io.Reader) error {
 func hasMagic(in *bufio.Reader, offset int, magic string) bool {
 	start, _ := in.Peek(offset + len(magic)) // a failed read fails again for whoever reads on
 	return len(start) > offset && bytes.Equal(start[offset:], []byte(magic))
-}
-
-func (r *run) readArchive(src source, in io.Reader, bounded func(int64) error) error {
-	archive := tar.NewReader(in)
-	// Entries are metered as well, since a sparse one expands with no compression.
-	entries := &meter{in: archive, check: bounded}
-	for {
-		header, err := archive.Next()
-		if errors.Is(err, io.EOF) {
-			_, err = io.Copy(io.Discard, in) // gzip's checksum comes last
-			if err == nil {
-				return nil
-			}
-		}
-		if err != nil {
-			return fileError(src.name, damaged(err))
-		}
-		switch {
-		case header.Typeflag == tar.TypeDir || header.Typeflag == tar.TypeXGlobalHeader:
-		case !header.FileInfo().Mode().IsRegular() || !mayHoldObjects(header.Name):
-			r.stats.Skipped++
-		default:
-			name := path.Clean(header.Name)
-			entry := source{name: src.name + ": " + text.Printable(name), path: src.path + "/" + name, among: true}
-			if err := r.readFile(entry, entries); err != nil {
-				return err
-			}
-		}
-	}
-}
-
-func damaged(err error) error {
-	if errors.Is(err, errExpansion) {
-		return err
-	}
-	return fmt.Errorf("the archive is damaged or cut short (%w): copy it again", err)
 }

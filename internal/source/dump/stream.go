@@ -8,7 +8,15 @@ import (
 	"unicode/utf8"
 )
 
-const bufferSize = 64 << 10
+const (
+	bufferSize = 64 << 10
+	lookAhead  = 1024
+)
+
+// byteOrderMark at the start of a line is where a second file was joined to the first.
+const byteOrderMark = "\ufeff"
+
+var errMixedEncodings = errors.New("UTF-16 text was joined to UTF-8 here: give the two files separately")
 
 // otherLineBreaks end a line in YAML, though the stream cuts only at LF.
 const otherLineBreaks = "\r\u0085\u2028\u2029"
@@ -16,14 +24,16 @@ const otherLineBreaks = "\r\u0085\u2028\u2029"
 // What kubectl cluster-info dump writes around each container's log.
 const logStart, logEnd = "==== START logs for ", "==== END logs for "
 
-// stream cuts text into documents at YAML's markers, and drops the logs between them.
+// stream cuts text into documents at YAML's markers, and drops the logs and terminal lines between them.
 type stream struct {
 	in      *bufio.Reader
 	line    int    // of the next piece
 	midLine bool   // the next piece continues a line
 	opening []byte // the start of the file, to tell whether a broken one was a manifest
 	skipped []byte // skipLine's buffer
-	failed  error  // the file could not be read, whatever is in it
+	// template is from the last of Helm's "# Source:" comments to open a document.
+	template string
+	failed   error // the file could not be read, whatever is in it
 }
 
 func newStream(in *bufio.Reader) *stream {
@@ -63,11 +73,29 @@ func (s *stream) raw() ([]byte, error) {
 // piece is like raw, but ends with the document.
 func (s *stream) piece() ([]byte, error) {
 	if !s.midLine {
-		if ahead := s.peek(len(logStart)); isMarker(ahead) || string(ahead) == logStart {
+		if ahead := s.peek(len(logStart)); isMarker(ahead) || len(ahead) > 0 && !startsContent(ahead[0]) && s.atForeignLine() {
 			return nil, io.EOF
 		}
 	}
 	return s.raw()
+}
+
+// atForeignLine reports whether the next line cannot belong to the document above it.
+func (s *stream) atForeignLine() bool {
+	line := firstLine(s.peek(lookAhead))
+	terminal, _ := terminalLine(line)
+	return terminal || bytes.HasPrefix(line, []byte(logStart)) || bytes.HasPrefix(line, []byte(byteOrderMark)) || startsUTF16(line)
+}
+
+func startsUTF16(line []byte) bool {
+	return bytes.HasPrefix(line, []byte("\xff\xfe")) || bytes.HasPrefix(line, []byte("\xfe\xff"))
+}
+
+// skipDocument passes the rest of a broken document.
+func (s *stream) skipDocument() {
+	for err := error(nil); err == nil; {
+		_, err = s.piece()
+	}
 }
 
 func isMarker(line []byte) bool {
@@ -79,18 +107,28 @@ func isMarker(line []byte) bool {
 
 // nextDocument skips to the next content, and shows how it opens.
 func (s *stream) nextDocument() ([]byte, error) {
-	for {
-		ahead := s.peek(1024)
+	for sourced := false; ; {
+		ahead := s.peek(lookAhead)
 		content := bytes.TrimLeft(ahead, " \t\r")
+		template, isSource := bytes.CutPrefix(firstLine(content), []byte("# Source: "))
+		terminal, failure := terminalLine(firstLine(ahead))
 		var err error
 		switch {
 		case len(ahead) == 0:
 			return nil, io.EOF
-		case isMarker(ahead), bytes.HasPrefix(ahead, []byte("\ufeff")): // joined files keep their marks
+		case isMarker(ahead), bytes.HasPrefix(ahead, []byte(byteOrderMark)):
 			_, err = s.in.Discard(3)
+			sourced = false
+		case failure != nil:
+			return nil, s.refuseLine(failure)
+		case startsUTF16(ahead):
+			return nil, s.refuseLine(errMixedEncodings)
+		case isSource && !sourced: // any later one is the template's own
+			s.template, sourced = string(bytes.TrimSpace(template)), true
+			err = s.skipLine()
 		case bytes.HasPrefix(ahead, []byte(logStart)):
 			err = s.skipLog()
-		case len(content) == 0 && len(ahead) < 1024,
+		case terminal, len(content) == 0 && len(ahead) < lookAhead,
 			len(content) > 0 && (content[0] == '\n' || content[0] == '#'), bytes.HasPrefix(ahead, []byte("%YAML ")):
 			err = s.skipLine()
 		default:
@@ -100,6 +138,12 @@ func (s *stream) nextDocument() ([]byte, error) {
 			return nil, err
 		}
 	}
+}
+
+func (s *stream) refuseLine(why error) error {
+	why = atLine(s.line, why)
+	_, _ = s.raw() // a failure is kept in s.failed
+	return why
 }
 
 var errOtherLineEnd = errors.New("a comment ends in another kind of line break, which would hide what follows: save the file with LF or CRLF line ends")
