@@ -4,18 +4,20 @@ package change
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"strings"
-	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/discovery/cached/memory"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/restmapper"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/change/journal"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
@@ -33,10 +35,8 @@ const (
 // Client writes to one cluster.
 type Client struct {
 	api    rest.Interface
+	mapper meta.RESTMapperWithContext
 	server string
-
-	mu     sync.Mutex
-	served map[string][]metav1.APIResource // by apiVersion
 }
 
 // NewClient makes no request.
@@ -50,9 +50,14 @@ func NewClient(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	served, err := discovery.NewDiscoveryClientForConfigAndClient(config, api.Client)
+	if err != nil {
+		return nil, err
+	}
+	mapper := restmapper.NewDeferredDiscoveryRESTMapperWithContext(memory.NewMemCacheClientWithContext(served))
 	server := api.Get().URL()
 	server.User, server.RawQuery = nil, ""
-	return &Client{api: api, server: strings.TrimSuffix(server.String(), "/"), served: map[string][]metav1.APIResource{}}, nil
+	return &Client{api: api, mapper: mapper, server: strings.TrimSuffix(server.String(), "/")}, nil
 }
 
 // Identify says which cluster this is. A user who may not read kube-system gets its address alone.
@@ -70,42 +75,19 @@ func (c *Client) Identify(ctx context.Context) (journal.Cluster, error) {
 
 // request addresses the object, or its collection if it has no name.
 func (c *Client) request(ctx context.Context, verb string, object inventory.Ref) (*rest.Request, error) {
-	prefix := "/apis/" + object.APIVersion
-	if !strings.Contains(object.APIVersion, "/") {
-		prefix = "/api/" + object.APIVersion
+	kind := object.GroupVersionKind()
+	mapping, err := c.mapper.RESTMappingWithContext(ctx, kind.GroupKind(), kind.Version)
+	if meta.IsNoMatchError(err) {
+		return nil, fmt.Errorf("the cluster does not serve %s at %s", object.Kind, object.APIVersion)
+	} else if err != nil {
+		return nil, fmt.Errorf("discovering %s: %w", object.APIVersion, err)
 	}
-	resource, err := c.resource(ctx, prefix, object)
-	if err != nil {
-		return nil, err
-	}
-	request := c.api.Verb(verb).AbsPath(prefix).NamespaceIfScoped(object.Namespace, resource.Namespaced).Resource(resource.Name)
+	request := c.api.Verb(verb).AbsPath(dynamic.LegacyAPIPathResolverFunc(kind), kind.Group, kind.Version).
+		NamespaceIfScoped(object.Namespace, mapping.Scope == meta.RESTScopeNamespace).Resource(mapping.Resource.Resource)
 	if object.Name != "" {
 		request.Name(object.Name)
 	}
 	return request, nil
-}
-
-func (c *Client) resource(ctx context.Context, prefix string, object inventory.Ref) (metav1.APIResource, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	resources, known := c.served[object.APIVersion]
-	if !known {
-		var list metav1.APIResourceList
-		body, err := send(ctx, c.api.Get().AbsPath(prefix), wholeObject)
-		if err == nil {
-			err = json.Unmarshal(body, &list)
-		}
-		if err != nil && !apierrors.IsNotFound(err) {
-			return metav1.APIResource{}, fmt.Errorf("discovering %s: %w", object.APIVersion, err)
-		}
-		resources, c.served[object.APIVersion] = list.APIResources, list.APIResources
-	}
-	for _, resource := range resources {
-		if resource.Kind == object.Kind && !strings.Contains(resource.Name, "/") {
-			return resource, nil
-		}
-	}
-	return metav1.APIResource{}, fmt.Errorf("the cluster does not serve %s at %s", object.Kind, object.APIVersion)
 }
 
 // get returns nil if nothing has the object's name.
