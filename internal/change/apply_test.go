@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/dev/faultproxy"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
@@ -117,19 +119,69 @@ func (m *machine) Confirm(context.Context) error { return m.step("confirm") }
 
 var instance = inventory.Ref{APIVersion: "cloud", Kind: "Instance", Name: "i-1"}
 
-func TestTeardownIsDoneOnlyOnceConfirmed(t *testing.T) {
-	for failAt, want := range map[string][]string{
-		"":        {"check do confirm", "done", "done"},
-		"check":   {"check", "skipped", "skipped: no check"},
-		"do":      {"check do", "skipped", "failed: no do"},
-		"confirm": {"check do confirm", "skipped", "failed: no confirm"},
+func TestAFailedTeardownKeepsItsRecord(t *testing.T) {
+	for failAt, want := range map[string]struct {
+		steps, outcome string
+		mayHaveLanded  bool
+	}{
+		"check":   {"check", "skipped: no check", false},
+		"do":      {"check do", "failed: no do", true},
+		"confirm": {"check do confirm", "failed: no confirm", true},
 	} {
 		w := newWorld(t)
-		m := &machine{failAt: failAt}
-		p := labelAll(w.configMap("record"))
+		m, record := &machine{failAt: failAt}, w.configMap("record")
+		p := labelAll(record)
 		p.Changes()[0].After(p.TearDown(instance, m, "test"))
-		w.apply(p, want[1:]...)
-		same(t, strings.Join(m.steps, " "), want[0])
+		result := w.apply(p, "skipped", want.outcome)
+		same(t, strings.Join(m.steps, " "), want.steps)
+		same(t, result.Outcomes[1].Written, want.mayHaveLanded)
+		same(t, len(w.now(record).GetLabels()), 0)
+	}
+}
+
+// lingering is a machine that is still there an hour after its delete was accepted.
+type lingering struct{ machine }
+
+func (*lingering) Confirm(ctx context.Context) error {
+	select {
+	case <-time.After(time.Hour):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func TestTeardownIsDoneOnlyOnceConfirmed(t *testing.T) {
+	for name, test := range map[string]struct {
+		interruptAfter time.Duration
+		outcomes       []string
+		labels         int
+	}{
+		"waited for":  {2 * time.Hour, []string{"done", "done"}, 1},
+		"interrupted": {time.Minute, []string{"skipped", "failed"}, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w, _ := newWorldForBubbles(t)
+			record := w.configMap("record")
+			p := labelAll(record)
+			p.Changes()[0].After(p.TearDown(instance, &lingering{}, "test"))
+			synctest.Test(t, func(t *testing.T) {
+				ctx, cancel := context.WithTimeout(t.Context(), test.interruptAfter)
+				defer cancel()
+				start := time.Now()
+				w.intercept = func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
+					if time.Since(start) < time.Hour {
+						t.Error("the record is changed while the machine is still there")
+					}
+					return next.RoundTrip(r)
+				}
+				result, err := w.client.Apply(ctx, p, w.options)
+				inBubble := world{t: t}
+				inBubble.must(err)
+				inBubble.expect(result, test.outcomes...)
+			})
+			same(t, len(w.now(record).GetLabels()), test.labels)
+		})
 	}
 }
 

@@ -3,9 +3,13 @@ package live_test
 import (
 	"encoding/json"
 	"errors"
+	"io"
 	"net/http"
+	"path"
+	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -106,15 +110,47 @@ func TestConcurrencyBoundsTheRequestsInFlight(t *testing.T) {
 func TestOneListHasOnlyAFewPagesInFlight(t *testing.T) {
 	f := newFixture(t, numbered(12, func(name string) string { return object("Secret", name, "") }))
 	f.proxy.LimitPages(1)
-	var inFlight atomic.Int32
-	f.inject(-1, of("secrets"), func(w http.ResponseWriter, r *http.Request, server http.Handler) {
-		if n := inFlight.Add(1); n > 4 {
-			t.Errorf("%d pages in flight", n)
-		}
-		defer inFlight.Add(-1)
-		server.ServeHTTP(w, r)
-		w.(http.Flusher).Flush()
-		time.Sleep(200 * time.Millisecond) // the page has arrived, and has not ended
+	pages := &slowPages{}
+	config := testcluster.NewOutside(t).Config(f.proxy.Config)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		pages.next = next
+		return pages
 	})
-	wantEqual(t, "Secrets", len(f.read().OfKind(secrets)), 12)
+	synctest.Test(t, func(t *testing.T) {
+		var err error
+		f.T = t
+		f.client, err = live.Connect(config, "")
+		f.must(err)
+		wantEqual(t, "Secrets", len(f.read().OfKind(secrets)), 12)
+	})
+	wantEqual(t, "most pages in flight", pages.most, 4)
+}
+
+// slowPages has each page of Secrets arrive at once, and end a second later.
+type slowPages struct {
+	next http.RoundTripper
+
+	mu             sync.Mutex
+	inFlight, most int
+}
+
+func (s *slowPages) count(step int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.inFlight += step
+	s.most = max(s.most, s.inFlight)
+}
+
+func (s *slowPages) RoundTrip(r *http.Request) (*http.Response, error) {
+	response, err := s.next.RoundTrip(r)
+	if err == nil && path.Base(r.URL.Path) == "secrets" {
+		s.count(1)
+		end, ending := io.Pipe()
+		time.AfterFunc(time.Second, func() {
+			s.count(-1)
+			_ = ending.Close()
+		})
+		response.Body = io.NopCloser(io.MultiReader(response.Body, end))
+	}
+	return response, err
 }
