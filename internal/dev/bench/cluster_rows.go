@@ -49,12 +49,15 @@ func (b *bench) slowLink() {
 
 func (b *bench) auditBesideFloor(title string, access testcluster.Access, timesThePeer float64) (audit, other *contender) {
 	shell := access.Shell(b)
-	plain, zipped := b.floor("floor", access, false), b.floor("floor with gzip", access, true)
+	plain, zipped := b.floor("floor without gzip", access, false), b.floor("floor with gzip", access, true)
 	// Exit code 0 at this level says that everything was read, and nothing was found.
 	audit = b.command("audit -A", shell, plugin, "audit", "-A", "--fail-on=warning")
+	uncompressed := b.command("audit -A --disable-compression", shell, plugin, "audit", "-A", "--fail-on=warning", "--disable-compression")
 	other = b.ifInstalled(shell, peer)
-	b.raceOn(b.cluster(), title, plain, zipped, audit, other)
-	atMost("time over the lower floor", audit.time(), min(plain.time(), zipped.time()), 1.5)
+	b.raceOn(b.cluster(), title, zipped, audit, plain, uncompressed, other)
+	// Compressing is the server's work, so each audit is held to the floor that asks the same of it.
+	atMost("time over the floor, both with gzip", audit.time(), zipped.time(), 1.5)
+	atMost("time over the floor, both without", uncompressed.time(), plain.time(), 1.5)
 	atMost("time over the peer's", audit.time(), other.time(), 1/timesThePeer)
 	return audit, other
 }

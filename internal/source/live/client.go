@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 	"net/url"
 	"sync"
 	"time"
@@ -24,7 +25,7 @@ const DefaultConcurrency = 24
 
 // Client reads one cluster. It is safe for use by several goroutines.
 type Client struct {
-	http        *connections
+	http        *http.Client
 	base        *url.URL
 	discovery   *discovery.DiscoveryClient
 	contextName string
@@ -51,10 +52,10 @@ func Connect(config *rest.Config, contextName string) (*Client, error) {
 	if c.base, _, err = rest.DefaultServerUrlFor(config); err != nil {
 		return nil, fmt.Errorf("reading the server's address: %w", err)
 	}
-	if c.http, err = newConnections(config, c.base); err != nil {
+	if c.http, err = rest.HTTPClientFor(config); err != nil {
 		return nil, fmt.Errorf("preparing the connection to %s: %w", c.Server(), err)
 	}
-	bounded := *c.http.distant
+	bounded := *c.http
 	bounded.Timeout = cmp.Or(c.patience.request, 32*time.Second) // kubectl's own limit for discovery
 	if c.discovery, err = discovery.NewDiscoveryClientForConfigAndClient(config, &bounded); err != nil {
 		return nil, fmt.Errorf("preparing the connection to %s: %w", c.Server(), err)

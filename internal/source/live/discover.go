@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
-	"k8s.io/klog/v2"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
@@ -24,9 +23,8 @@ func (c *Client) Discover(ctx context.Context) (inventory.Catalog, []inventory.G
 		lists  []*metav1.APIResourceList
 		failed map[schema.GroupVersion]error
 	)
-	quiet := klog.NewContext(c.http.watchDistance(ctx), klog.Logger{}) // client-go logs the failures that it also returns
 	err := c.patience.retry(ctx, func() (err error) {
-		groups, lists, err = discovery.ServerGroupsAndResourcesWithContext(quiet, c.discovery)
+		groups, lists, err = discovery.ServerGroupsAndResourcesWithContext(ctx, c.discovery)
 		var partly bool
 		if failed, partly = discovery.GroupDiscoveryFailedErrorGroups(err); partly {
 			return nil

@@ -57,7 +57,7 @@ func (c *Client) fetchOnce(ctx context.Context, address *url.URL, accept string,
 		return err
 	}
 	request.Header.Set("Accept", accept)
-	response, err := c.http.best().Do(request)
+	response, err := c.http.Do(request)
 	if err != nil {
 		return err
 	}
