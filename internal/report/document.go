@@ -3,15 +3,12 @@ package report
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"strconv"
 	"strings"
 	"unicode/utf16"
 
-	"go.yaml.in/yaml/v2"
-	yamlnode "go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/cli-runtime/pkg/printers"
@@ -50,45 +47,6 @@ func escapeHidden(encoded []byte) []byte {
 		}
 	}
 	return out.Bytes()
-}
-
-// YAML writes a document.
-func YAML(w io.Writer, document any) error {
-	encoded, err := json.Marshal(document)
-	if err != nil {
-		return err
-	}
-	// A YAML parser would refuse some of JSON, such as a character written as two escapes.
-	var value any
-	if err := utiljson.Unmarshal(encoded, &value); err != nil {
-		return err
-	}
-	if encoded, err = yaml.Marshal(value); err == nil && bytes.ContainsFunc(encoded, hidden) {
-		encoded, err = quoteHidden(encoded)
-	}
-	if err == nil {
-		_, err = w.Write(escapeHidden(encoded))
-	}
-	return err
-}
-
-// quoteHidden puts text with hidden characters in double quotes, the one style that has escapes.
-func quoteHidden(encoded []byte) ([]byte, error) {
-	var document yamlnode.Node
-	if err := yamlnode.Unmarshal(encoded, &document); err != nil {
-		return nil, err
-	}
-	for queue := []*yamlnode.Node{&document}; len(queue) > 0; queue = append(queue[1:], queue[0].Content...) {
-		if strings.ContainsFunc(queue[0].Value, hidden) {
-			queue[0].Style = yamlnode.DoubleQuotedStyle
-		}
-	}
-	var out bytes.Buffer
-	encoder := yamlnode.NewEncoder(&out)
-	encoder.SetIndent(2)
-	encoder.CompactSeqIndent()
-	err := errors.Join(encoder.Encode(&document), encoder.Close())
-	return out.Bytes(), err
 }
 
 // Template writes a document through one of kubectl's template printers.
