@@ -1,111 +1,73 @@
 package cli
 
 import (
-	"context"
-	"maps"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
+	cmdutil "k8s.io/kubectl/pkg/cmd/util"
+	"k8s.io/kubectl/pkg/util/completion"
 
-	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/text"
 )
 
-const completionTimeout = 10 * time.Second
+// completionTimeout bounds each request unless --request-timeout does, so that a dead cluster does not hang the shell.
+const completionTimeout = "5s"
 
-// addCompletion completes namespaces and contexts, and objects wherever the help asks for a TYPE.
-// A completion that fails offers nothing: a shell has nowhere to show an error.
-func addCompletion(root *cobra.Command, env *Env) {
-	CompleteFlag(root, "namespace", func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-		return offer(env.namesOf(cmd.Context(), "namespaces"), typed), cobra.ShellCompDirectiveNoFileComp
-	})
-	for _, cmd := range append(root.Commands(), root) {
-		if strings.Contains(cmd.Use, "TYPE") || strings.Contains(cmd.Use, "CHILD") {
-			cmd.ValidArgsFunction = env.completeObjects
-		}
-		cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
-			if _, has := cmd.GetFlagCompletionFunc(flag.Name); has {
-				return
-			}
-			if strings.Contains(flag.Name, "context") {
-				CompleteFlag(cmd, flag.Name, env.completeContexts)
-			} else if strings.Contains(flag.Usage, "TYPE/NAME") {
-				CompleteFlag(cmd, flag.Name, func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-					return env.completeObjects(cmd, nil, typed)
-				})
-			}
-		})
+// CompleteObjects completes TYPE, TYPE NAME… and TYPE/NAME…, as kubectl get does.
+func (e *Env) CompleteObjects(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	return e.fromCluster(completion.ResourceTypeAndNameCompletionFunc(e.factory()))(cmd, args, typed)
+}
+
+// CompleteObject is CompleteObjects for a command that takes one object.
+func (e *Env) CompleteObject(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	return e.fromCluster(completion.SpecifiedResourceTypeAndNameNoRepeatCompletionFunc(e.factory(), nil))(cmd, args, typed)
+}
+
+// CompleteTypeAndName completes a flag whose value is TYPE/NAME.
+func (e *Env) CompleteTypeAndName(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+	// After one argument of that form, kubectl offers no other form.
+	return e.CompleteObjects(cmd, []string{"TYPE/NAME"}, typed)
+}
+
+// CompleteContexts completes a flag whose value is a context of the kubeconfig.
+func (e *Env) CompleteContexts(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	return e.fromKubeconfig(completion.ListContextsInConfig)(cmd, args, typed)
+}
+
+// completeKubectlFlags completes the flags that kubectl itself does.
+func completeKubectlFlags(root *cobra.Command, env *Env) {
+	CompleteFlag(root, "context", env.CompleteContexts)
+	CompleteFlag(root, "cluster", env.fromKubeconfig(completion.ListClustersInConfig))
+	CompleteFlag(root, "user", env.fromKubeconfig(completion.ListUsersInConfig))
+	CompleteFlag(root, "namespace", env.fromCluster(func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+		return completion.CompGetResource(env.factory(), "namespace", typed), cobra.ShellCompDirectiveNoFileComp
+	}))
+}
+
+func (e *Env) factory() cmdutil.Factory { return cmdutil.NewFactory(e.Config) }
+
+func (e *Env) fromKubeconfig(list func(typed string) []string) cobra.CompletionFunc {
+	return func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+		completion.SetFactoryForCompletion(e.factory())
+		return plainWords(list(typed)), cobra.ShellCompDirectiveNoFileComp
 	}
 }
 
-func (e *Env) completeContexts(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-	raw, _ := e.Config.ToRawKubeConfigLoader().RawConfig()
-	return offer(slices.Collect(maps.Keys(raw.Contexts)), typed), cobra.ShellCompDirectiveNoFileComp
+// fromCluster asks no cluster if the command reads files, or if none is configured: kubectl would then try localhost:8080.
+func (e *Env) fromCluster(complete cobra.CompletionFunc) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		if !cmd.Flags().Changed("request-timeout") {
+			*e.Config.Timeout = completionTimeout
+		}
+		if _, err := e.RESTConfig(); err != nil || cmd.Flags().Changed("filename") {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		words, directive := complete(cmd, args, typed)
+		return plainWords(words), directive
+	}
 }
 
-func (e *Env) completeObjects(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-	if files := cmd.Flag("filename"); files != nil && files.Changed {
-		return nil, cobra.ShellCompDirectiveNoFileComp
-	}
-	if len(args) > 0 && !strings.Contains(args[0], "/") {
-		return offer(e.namesOf(cmd.Context(), args[0]), typed), cobra.ShellCompDirectiveNoFileComp
-	}
-	if kind, _, named := strings.Cut(typed, "/"); named {
-		names := e.namesOf(cmd.Context(), kind)
-		for i := range names {
-			names[i] = kind + "/" + names[i]
-		}
-		return offer(names, typed), cobra.ShellCompDirectiveNoFileComp
-	}
-	// No space follows a type, so that /NAME can.
-	return offer(e.types(cmd.Context()), typed), cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
-}
-
-func (e *Env) types(ctx context.Context) (names []string) {
-	ctx, cancel := context.WithTimeout(ctx, completionTimeout)
-	defer cancel()
-	client, err := e.Connect()
-	if err != nil {
-		return nil
-	}
-	catalog, _, _ := client.Discover(ctx)
-	for _, resource := range catalog.Resources() {
-		if resource.Supports("list") {
-			names = append(names, resource.Name())
-		}
-	}
-	return names
-}
-
-func (e *Env) namesOf(ctx context.Context, word string) (names []string) {
-	ctx, cancel := context.WithTimeout(ctx, completionTimeout)
-	defer cancel()
-	client, err := e.Connect()
-	if err != nil {
-		return nil
-	}
-	served := inventory.New(time.Now())
-	served.Catalog, _, _ = client.Discover(ctx)
-	kinds, _ := ResolveKinds(served, word)
-	for _, kind := range kinds {
-		namespace := ""
-		if served.Catalog.Resource(kind).Namespaced {
-			namespace, _ = e.Namespace()
-		}
-		objects, _ := client.Objects(ctx, kind, namespace, nil)
-		for _, o := range objects {
-			names = append(names, o.Name)
-		}
-	}
-	return names
-}
-
-// offer keeps the words that fit what was typed and that a shell would take as they are.
-func offer(words []string, typed string) []string {
-	words = slices.DeleteFunc(words, func(word string) bool { return !strings.HasPrefix(word, typed) || text.Command(word) != word })
-	slices.Sort(words)
-	return words
+// plainWords drops what a shell or a terminal would act on. A Role, for one, may have any name.
+func plainWords(words []string) []string {
+	return slices.DeleteFunc(words, func(word string) bool { return text.Command(word) != word })
 }

@@ -1,50 +1,33 @@
 package cli
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"k8s.io/kubectl/pkg/util/templates"
 )
 
-const helpWidth = 100
+// showHelp prints a command's help with kubectl's templates. They name a command by its parents, and
+// look among those for "options", so the plugin is first put under a stand-in for kubectl.
+func showHelp(cmd *cobra.Command, args []string) {
+	plugin, kubectl := cmd.Root(), &cobra.Command{Use: "kubectl"}
+	plugin.Annotations = nil // its display name has "kubectl" too
+	kubectl.AddCommand(plugin, &cobra.Command{Use: "options"})
+	templates.ActsAsRootCommand(kubectl, nil)
 
-// usageTemplate is cobra's, in kubectl's order, without the two dozen connection flags.
-const usageTemplate = `{{if .HasExample}}Examples:
-{{.Example}}
-
-{{end}}{{if .HasAvailableSubCommands}}Commands:{{range .Commands}}{{if .IsAvailableCommand}}
-  {{rpad .Name .NamePadding}} {{.Short}}{{end}}{{end}}
-
-{{end}}Flags:
-{{ownFlags . | trimTrailingWhitespaces}}
-
-Usage:
-  {{if .HasAvailableSubCommands}}{{.CommandPath}} COMMAND [flags]{{else}}{{.UseLine}}{{end}}
-
-kubectl's own flags work too: -n, --context, --kubeconfig, --as, --request-timeout and the rest of
-'kubectl options'.
-`
-
-const kubectlFlag = "kubectl-flag"
-
-func init() {
-	cobra.AddTemplateFunc("ownFlags", func(cmd *cobra.Command) string { return OwnFlags(cmd).FlagUsagesWrapped(helpWidth) })
+	cmd.Long, cmd.DisableFlagsInUseLine = unwrap(cmd.Long), true
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) { _, flag.Usage = pflag.UnquoteUsage(flag) })
+	kubectl.HelpFunc()(cmd, args)
 }
 
-// OwnFlags are the command's flags other than kubectl's.
-func OwnFlags(cmd *cobra.Command) *pflag.FlagSet {
-	own := pflag.NewFlagSet(cmd.Name(), pflag.ContinueOnError)
-	cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
-		if _, kubectls := flag.Annotations[kubectlFlag]; !kubectls {
-			own.AddFlag(flag)
+// unwrap joins each paragraph's lines, for the templates to wrap to the terminal. One with indented lines stays.
+func unwrap(description string) string {
+	paragraphs := strings.Split(description, "\n\n")
+	for i, paragraph := range paragraphs {
+		if !strings.Contains(paragraph, "\n ") {
+			paragraphs[i] = strings.ReplaceAll(paragraph, "\n", " ")
 		}
-	})
-	return own
-}
-
-func addKubectlFlags(root *cobra.Command, env *Env) {
-	flags := pflag.NewFlagSet("kubectl", pflag.ContinueOnError)
-	env.Config.AddFlags(flags)
-	flags.VisitAll(func(flag *pflag.Flag) { flag.Annotations = map[string][]string{kubectlFlag: nil} })
-	root.PersistentFlags().AddFlagSet(flags)
-	root.SetUsageTemplate(usageTemplate)
+	}
+	return strings.Join(paragraphs, "\n\n")
 }

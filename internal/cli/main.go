@@ -32,7 +32,7 @@ type Plugin func(*Env) *cobra.Command
 
 // Main runs a plugin as the process, and exits.
 func Main(plugin Plugin) {
-	// client-go logs what the commands already report as gaps.
+	// client-go logs what the commands already report as gaps, so it is silent unless -v is given.
 	klog.SetLogger(logr.Discard())
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first Ctrl-C stops cleanly; a second one kills.
@@ -88,8 +88,10 @@ func Root(plugin Plugin, streams genericiooptions.IOStreams) *cobra.Command {
 	root.SetOut(streams.Out)
 	root.SetErr(streams.ErrOut)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return UsageError(cmd, "%v", err) })
-	addKubectlFlags(root, env)
-	addCompletion(root, env)
+	root.SetHelpFunc(showHelp)
+	env.Config.AddFlags(root.PersistentFlags())
+	addVerbosityFlag(root.PersistentFlags())
+	completeKubectlFlags(root, env)
 	addCompletionInstaller(root, env)
 	return root
 }

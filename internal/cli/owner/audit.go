@@ -68,6 +68,7 @@ and give the command that mends it. Nothing is changed.`,
 	cmd.Flags().StringSliceVar(&o.read.Exclude, "exclude-resources", nil, "Resources never to request, such as secrets; each is a gap")
 	cmd.Flags().DurationVar(&o.timeout, "timeout", 0, "End the run after this long, with what it has; the rest are gaps")
 	o.restore = newRestore(cmd, o.inspector)
+	cmd.ValidArgsFunction = env.CompleteObjects
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return o.run(cmd.Context(), args) }
 	return cmd
 }

@@ -39,10 +39,7 @@ func (f *fleetFlags) addTo(cmd *cobra.Command, env *cli.Env) {
 	cmd.Flags().StringSliceVar(&f.patterns, "contexts", nil, "Audit these kubeconfig contexts, by name or by a glob such as 'prod-*'")
 	cmd.Flags().BoolVar(&f.all, "all-contexts", false, "Audit every context in the kubeconfig")
 	cmd.Flags().IntVar(&f.parallel, "parallel-clusters", defaultParallelClusters, "Most clusters to read at once")
-	cli.CompleteFlag(cmd, "contexts", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-		names, _ := contextNames(env)
-		return names, cobra.ShellCompDirectiveNoFileComp
-	})
+	cli.CompleteFlag(cmd, "contexts", env.CompleteContexts)
 }
 
 // chosen is true also for an empty --contexts, as from an unset variable, which must not mean the current one.

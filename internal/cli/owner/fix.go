@@ -52,6 +52,7 @@ lists. 'kubectl owner undo' takes a run back.`,
 		repair.LeaveOrphans, repair.KeepOrphans)
 	cmd.Flags().StringSliceVarP(&o.source.Files, "filename", "f", nil,
 		"With --against-cluster, the manifests to print repaired: a file, a folder, a .tar.gz, or - for stdin")
+	cmd.ValidArgsFunction = env.CompleteObjects
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(o.source.Files) > 0 && !o.restore.againstCluster {
 			return cli.UsageError(cmd, "a dump cannot be repaired: add --against-cluster to print its manifests ready for this cluster, "+

@@ -63,6 +63,7 @@ rules it does not know may delete more.`,
 	cli.AddChoiceFlag(cmd, &o.cascade, "cascade", "As for kubectl delete", "background", "foreground", "orphan")
 	o.source.AddDumpFlags(cmd)
 	o.source.AddConcurrencyFlag(cmd)
+	cmd.ValidArgsFunction = env.CompleteObjects
 	cmd.RunE = o.run
 	return cmd
 }

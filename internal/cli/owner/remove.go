@@ -31,6 +31,8 @@ references that would be left get the object deleted.`,
 	o := &removeOptions{rewirer: newRewirer(env, cmd)}
 	cmd.Flags().StringVar(&o.owner, "owner", "", "The owner to take off, as TYPE/NAME")
 	cmd.Flags().BoolVar(&o.all, "all", false, "Take off every owner")
+	cli.CompleteFlag(cmd, "owner", env.CompleteTypeAndName)
+	cmd.ValidArgsFunction = env.CompleteObjects
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return o.run(cmd.Context(), args) }
 	return cmd
 }

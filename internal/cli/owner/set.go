@@ -34,6 +34,8 @@ cluster-scoped object, a second controller, a cycle, and an owner that is being 
 	cmd.Flags().StringVar(&o.owner, "owner", "", "The owner, as TYPE/NAME")
 	cmd.Flags().Bool("controller", false, "Mark the owner as the objects' one controller")
 	cmd.Flags().Bool("block-owner-deletion", false, "Make the owner's foreground deletion wait for the objects")
+	cli.CompleteFlag(cmd, "owner", env.CompleteTypeAndName)
+	cmd.ValidArgsFunction = env.CompleteObjects
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return o.run(cmd.Context(), args) }
 	return cmd
 }

@@ -43,6 +43,9 @@ of every other release's records, so that none of those can delete them.`,
 	cmd.Flags().StringVar(&o.to, "to", "", "The new owner, as TYPE/NAME")
 	cmd.Flags().StringVar(&o.toRelease, "to-release", "", "The Helm release to give the objects to, as NAMESPACE/NAME")
 	cmd.Flags().StringVarP(&o.rendered, "filename", "f", "", "With --to-release, the objects in this output of helm template, or - for stdin")
+	cli.CompleteFlag(cmd, "from", env.CompleteTypeAndName)
+	cli.CompleteFlag(cmd, "to", env.CompleteTypeAndName)
+	cmd.ValidArgsFunction = env.CompleteObjects
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if cmd.Flags().Changed("to-release") || o.rendered != "" {
 			return o.toHelmRelease(cmd.Context(), args)

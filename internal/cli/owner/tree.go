@@ -53,6 +53,7 @@ finalizers, and what an audit of owner references finds.`,
 	o.source.AddDumpFlags(cmd)
 	o.source.AddConcurrencyFlag(cmd)
 	o.failOn.AddFlag(cmd)
+	cmd.ValidArgsFunction = env.CompleteObject
 	cmd.RunE = o.run
 	return cmd
 }

@@ -39,6 +39,7 @@ Run 'kubectl owner why' first: there may be a better remedy.`,
 	o.writes = cli.NewWrites(env, cmd, o.output)
 	cmd.Flags().StringVar(&o.finalizer, "finalizer", "", "The finalizer to remove (required)")
 	cmd.Flags().BoolVar(&o.all, "all", false, "Every terminating object in the namespace that has the finalizer")
+	cmd.ValidArgsFunction = env.CompleteObjects
 	cmd.RunE = o.run
 	return cmd
 }

@@ -58,6 +58,7 @@ changed.`,
 	o.source.AddDumpFlags(cmd)
 	o.source.AddConcurrencyFlag(cmd)
 	o.failOn.AddFlag(cmd)
+	cmd.ValidArgsFunction = env.CompleteObject
 	cmd.RunE = o.run
 	return cmd
 }

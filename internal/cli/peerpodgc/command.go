@@ -81,6 +81,7 @@ func New(env *cli.Env) *cobra.Command {
 	flags.StringVar(&o.secret, "adaptor-secret", "peer-pods-secret", "Secret with the adaptor's cloud credentials; empty to use your own")
 	flags.StringVar(&o.sshSecret, "adaptor-ssh-secret", "ssh-key-secret", "Secret with the adaptor's SSH key, for libvirt")
 	flags.StringArrayVar(&o.alsoContexts, "also-context", nil, "Context of another cluster that shares the cloud account; may be repeated")
+	cli.CompleteFlag(o.cmd, "also-context", env.CompleteContexts)
 	flags.DurationVar(&o.minAge, "min-age", 30*time.Minute, "Never touch a VM younger than this")
 	flags.DurationVar(&o.timeout, "timeout", 10*time.Minute, "How long to wait for the cloud to list the VMs, and for each one to go")
 	flags.StringVar(&o.pod, "pod", "", "Cover only the VMs named after pods of this name")

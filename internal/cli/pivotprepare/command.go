@@ -76,6 +76,7 @@ func New(env *cli.Env) *cobra.Command {
 	flags.StringSliceVar(&o.crds, "crd", nil, "Move another provider's objects too, by the name of their CRD; may be repeated")
 	flags.StringVar(&o.toKubeconfig, "to-kubeconfig", "", "Kubeconfig of the target, which is only read")
 	flags.StringVar(&o.toContext, "to-context", "", "Context of the target")
+	cli.CompleteFlag(o.cmd, "to-context", env.CompleteContexts)
 	flags.StringVar(&o.expected, "expected", "",
 		"File for the list that preparing saves and --verify reads (default under $XDG_STATE_HOME/kubectl-owner/pivot)")
 	o.source.AddDumpFlags(o.cmd)

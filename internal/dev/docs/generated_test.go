@@ -71,7 +71,7 @@ func TestCommandReference(t *testing.T) {
 			t.Errorf("%s has no examples", cmd.CommandPath())
 		}
 		fmt.Fprintf(&page, "## %s\n\n%s\n\n```\n%s\n\n%s\n\n%s```\n\n",
-			cmd.CommandPath(), cmd.Long, cmd.UseLine(), cmd.Example, cli.OwnFlags(cmd).FlagUsagesWrapped(100))
+			cmd.CommandPath(), cmd.Long, cmd.UseLine(), cmd.Example, cmd.LocalNonPersistentFlags().FlagUsagesWrapped(100))
 	}
 	holds(t, "docs/commands.md", page.String())
 }
