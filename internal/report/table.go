@@ -69,6 +69,8 @@ func (p *Page) beneath(row Row) {
 	}
 }
 
+// columnWidths takes from the widest columns alone. tablewriter's own limits narrow the short ones
+// too, which cuts a check's name or a fate: see BenchmarkTable.
 func (p *Page) columnWidths(columns int, rows []Row) []int {
 	widths := make([]int, columns)
 	for _, row := range rows {
