@@ -7,6 +7,7 @@ import (
 	cmdutil "k8s.io/kubectl/pkg/cmd/util"
 	"k8s.io/kubectl/pkg/util/completion"
 
+	_ "github.com/kubectl-owner/kubectl-owner/internal/cli/notranslations" // for a quicker start
 	"github.com/kubectl-owner/kubectl-owner/internal/text"
 )
 
