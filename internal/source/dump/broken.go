@@ -22,11 +22,12 @@ type brokenFile struct {
 // contents is what a broken file may have held. The zero value is anything, anywhere.
 type contents struct {
 	kinds     []schema.GroupKind
+	resource  schema.GroupResource // instead of kinds, if the dump does not say which kind this is
 	namespace string
 }
 
 func (c contents) overlaps(scope inventory.Scope) bool {
-	return (c.kinds == nil || slices.Contains(c.kinds, scope.GroupKind)) &&
+	return (c.kinds == nil || slices.Contains(c.kinds, scope.GroupKind)) && (c.resource.Empty() || c.resource.Group == scope.Group) &&
 		(c.namespace == "" || scope.Namespace == "" || c.namespace == scope.Namespace)
 }
 
@@ -83,8 +84,8 @@ func namespacesOf(inv *inventory.Inventory) map[string]bool {
 	return namespaces
 }
 
-// mayHaveHeld believes a path only where it names a kind or namespace that the dump knows, since any
-// folder can resemble a layout, and only if what was read from the file agrees.
+// mayHaveHeld believes a path only where it names an API group, or a kind or namespace that the dump knows,
+// since any folder can resemble a layout, and only if what was read from the file agrees.
 func (b brokenFile) mayHaveHeld(catalog *inventory.Catalog, kinds map[schema.GroupKind]bool, namespaces map[string]bool) (held contents) {
 	plural, group, namespace := resourceInPath(b.path)
 	if namespaces[namespace] {
@@ -94,6 +95,9 @@ func (b brokenFile) mayHaveHeld(catalog *inventory.Catalog, kinds map[schema.Gro
 		if name, _, _ := strings.Cut(catalog.ResourceName(kind), "."); name == plural && (group == "" || group == kind.Group) {
 			held.kinds = append(held.kinds, kind)
 		}
+	}
+	if held.kinds == nil && strings.Contains(group, ".") {
+		held.resource = schema.GroupResource{Group: group, Resource: plural}
 	}
 	if b.read.items > 0 && (!b.read.fits(namespace) || !held.overlaps(inventory.Scope{GroupKind: b.read.kind})) {
 		return contents{}
@@ -105,6 +109,8 @@ func (b brokenFile) gap(catalog *inventory.Catalog, held contents) inventory.Gap
 	gap := inventory.Gap{Resource: "*", Namespace: held.namespace, Reason: inventory.NotInDump, Message: "cannot read " + b.err.Error()}
 	if len(held.kinds) == 1 {
 		gap.Resource = catalog.ResourceName(held.kinds[0])
+	} else if !held.resource.Empty() {
+		gap.Resource = held.resource.String()
 	}
 	return gap
 }

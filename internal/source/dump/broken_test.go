@@ -30,17 +30,19 @@ func TestABrokenFileWithdrawsTheProofOfWhatItMayHaveHeld(t *testing.T) {
 		path, content, gap string
 		proved, complete   string
 	}{
-		"redacted":              {widgets + "shop.yaml", redacted, "widgets.example.com shop", "Pod shop,Pod web", "Pod,Widget web"},
-		"cut":                   {root + "pods/shop.json", cut, "pods shop", "Pod web,Widget shop", "Pod web,Widget"},
-		"cut before its kind":   {root + "pods/shop.json", `{"ki`, "pods shop", "Pod web,Widget shop", "Pod web,Widget"},
-		"text after a list":     {root + "pods/shop.json", cut + "]}\nhunter2", "pods shop", "Pod web,Widget shop", "Pod web,Widget"},
-		"an unknown resource":   {root + "pvcs/shop.json", `{"ki`, "* shop", "Pod web", "Pod web,Widget web"},
-		"an unknown namespace":  {root + "pods/all.json", `{"ki`, "pods", "Widget shop", "Widget"},
-		"not what its path has": {root + "pods/web.yaml", secretYAML("a") + "---\n" + redacted, "*", "", ""},
-		"in no layout":          {"b/extra.yaml", redacted, "*", "", ""},
-		"must-gather":           {"namespaces/web/core/pods.yaml", redacted, "pods web", "Pod shop,Widget shop", "Pod shop,Widget"},
-		"must-gather's pod":     {"namespaces/web/pods/a/a.yaml", redacted, "pods web", "Pod shop,Widget shop", "Pod shop,Widget"},
-		"Velero":                {"resources/pods/v1-preferredversion/namespaces/web/a.json", "{", "pods web", "Pod shop,Widget shop", "Pod shop,Widget"},
+		"redacted":                 {widgets + "shop.yaml", redacted, "widgets.example.com shop", "Pod shop,Pod web", "Pod,Widget web"},
+		"a kind seen nowhere else": {root + "custom-resources/disks.example.org/shop.yaml", redacted, "disks.example.org shop", "Pod shop,Pod web,Widget shop", "Pod,Widget"},
+		"a kind of a known group":  {root + "custom-resources/disks.example.com/shop.yaml", redacted, "disks.example.com shop", "Pod shop,Pod web", "Pod,Widget web"},
+		"cut":                      {root + "pods/shop.json", cut, "pods shop", "Pod web,Widget shop", "Pod web,Widget"},
+		"cut before its kind":      {root + "pods/shop.json", `{"ki`, "pods shop", "Pod web,Widget shop", "Pod web,Widget"},
+		"text after a list":        {root + "pods/shop.json", cut + "]}\nhunter2", "pods shop", "Pod web,Widget shop", "Pod web,Widget"},
+		"an unknown resource":      {root + "pvcs/shop.json", `{"ki`, "* shop", "Pod web", "Pod web,Widget web"},
+		"an unknown namespace":     {root + "pods/all.json", `{"ki`, "pods", "Widget shop", "Widget"},
+		"not what its path has":    {root + "pods/web.yaml", secretYAML("a") + "---\n" + redacted, "*", "", ""},
+		"in no layout":             {"b/extra.yaml", redacted, "*", "", ""},
+		"must-gather":              {"namespaces/web/core/pods.yaml", redacted, "pods web", "Pod shop,Widget shop", "Pod shop,Widget"},
+		"must-gather's pod":        {"namespaces/web/pods/a/a.yaml", redacted, "pods web", "Pod shop,Widget shop", "Pod shop,Widget"},
+		"Velero":                   {"resources/pods/v1-preferredversion/namespaces/web/a.json", "{", "pods web", "Pod shop,Widget shop", "Pod shop,Widget"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			all := maps.Clone(bundle)

@@ -276,10 +276,12 @@ func (d *document) isList(head *header) bool {
 	case head.Kind == "List":
 		return d.seen["items"]
 	}
-	return d.hasItems && head.mayBeList() && !slices.ContainsFunc(d.waiting, func(item waitingItem) bool {
+	// kubectl takes anything with objects for items as a list, whatever its kind.
+	typed := head.mayBeList()
+	return d.hasItems && head.Metadata.UID == "" && (typed || d.items > 0) && !slices.ContainsFunc(d.waiting, func(item waitingItem) bool {
 		var itemHead header
 		_ = itemHead.decode(item.body) // a fault is met again when the item is read
-		return !itemHead.named()
+		return !itemHead.named() || !typed && !itemHead.complete()
 	})
 }
 

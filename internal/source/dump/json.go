@@ -119,6 +119,8 @@ func jsonProblem(syntax *jsontext.SyntacticError) error {
 		return errTooDeep
 	case strings.Contains(problem, "UTF-8"):
 		return errNotUTF8
+	case strings.Contains(problem, "',' at start of"):
+		return errors.New("not valid JSON: a comma with no value after it")
 	}
 	for _, context := range []string{" after object", " after array", " at start of", " in string", " in number"} {
 		if i := strings.LastIndex(problem, context); i >= 0 {

@@ -35,8 +35,10 @@ func startsContent(first byte) bool { return strings.IndexByte(" -{}]\"#\t\r\n",
 
 // startsField reports whether the line opens with one word and a colon, as a field in YAML does.
 func startsField(line []byte) bool {
-	word, _, _ := bytes.Cut(bytes.TrimSpace(line), []byte(" "))
-	return bytes.HasSuffix(word, []byte(":"))
+	for word := range bytes.FieldsSeq(line) {
+		return bytes.HasSuffix(word, []byte(":"))
+	}
+	return false
 }
 
 func firstLine(text []byte) []byte {

@@ -2,7 +2,6 @@ package dump
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"io"
 	"regexp"
@@ -152,7 +151,7 @@ func (y *yamlDocument) readHeld() error {
 	if !ok {
 		var err error
 		if converted, _, err = parseYAML(y.held, y.first); err != nil {
-			return cmp.Or(y.foreignText(), err)
+			return nameCause(err, y.held, y.first)
 		}
 	}
 	streamed := y.items
@@ -164,25 +163,6 @@ func (y *yamlDocument) readHeld() error {
 		return atLine(y.first+1, err)
 	}
 	return err
-}
-
-// foreignMarks are what other programs put into YAML, and the parser's message would not name.
-var foreignMarks = []struct {
-	pattern *regexp.Regexp
-	err     error
-}{
-	{regexp.MustCompile(byteOrderMark), errors.New("a byte-order mark in the middle of a line: if files were joined here, put a line of --- between them")},
-	{regexp.MustCompile(`(?m)(^ *|[:-] +)\*\*\*HIDDEN\*\*\*`), errors.New("a redactor wrote ***HIDDEN*** with no quotes, which is not YAML")},
-}
-
-// foreignText names such a cause in lines that did not parse.
-func (y *yamlDocument) foreignText() error {
-	for _, mark := range foreignMarks {
-		if at := mark.pattern.FindIndex(y.held); at != nil {
-			return atLine(y.first+bytes.Count(y.held[:at[0]], []byte("\n")), mark.err)
-		}
-	}
-	return nil
 }
 
 func (r *run) decoderOf(converted []byte) *jsontext.Decoder {

@@ -141,3 +141,32 @@ func yamlProblem(err error, first int) error {
 	}
 	return atLine(first, err)
 }
+
+// unnamedCauses are what editors and other programs put into YAML, and the parser's message would not name.
+var unnamedCauses = []struct {
+	pattern *regexp.Regexp
+	message string
+}{
+	{regexp.MustCompile(`(^ *|[:-] +)\*\*\*HIDDEN\*\*\*`), "a redactor wrote ***HIDDEN*** with no quotes, which is not YAML"},
+	{regexp.MustCompile(byteOrderMark), "a byte-order mark in the middle of a line: if files were joined here, put a line of --- between them"},
+	{regexp.MustCompile(`(^ *|[:-])\x{a0}`), "a non-breaking space, as from a web page: replace it with an ordinary one"},
+	{regexp.MustCompile(`^ *\t`), "found a tab in the indentation: use spaces"},
+}
+
+// nameCause looks for such a cause on the line at which the parser gave up, and on the one before.
+func nameCause(err error, document []byte, first int) error {
+	placed, ok := errors.AsType[*lineError](err)
+	if !ok {
+		return err
+	}
+	number := first
+	for line := range bytes.Lines(document) {
+		for _, cause := range unnamedCauses {
+			if (number == placed.line || number == placed.line-1) && cause.pattern.Match(line) {
+				return atLine(number, errors.New(cause.message))
+			}
+		}
+		number++
+	}
+	return err
+}
