@@ -18,7 +18,7 @@ TEST = ./...
 # Not ?=, since make has a LINT of its own.
 LINT = ./...
 
-.PHONY: build install tools test test-backends test-release conformance lint bench demo docs dist krew-install clean
+.PHONY: build install tools test test-backends test-release conformance fuzz lint bench demo docs dist krew-install clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
@@ -38,6 +38,12 @@ test-backends test-release: test-%:
 
 conformance: tools
 	CONFORMANCE=1 $(GOTEST) -v -run Conformance $(TEST)
+
+FUZZ_INPUTS ?= 10000
+FUZZ_SEED ?= 1
+fuzz:
+	FUZZ_INPUTS=$(FUZZ_INPUTS) FUZZ_SEED=$(FUZZ_SEED) $(GOTEST) -run '^Fuzz' \
+		$$(grep -rl --include='*_test.go' '^func Fuzz' ./internal | sed 's|/[^/]*$$||' | sort -u)
 
 lint:
 	linter=$$($(GETTOOL) golangci-lint) && "$$linter" run $(LINT)

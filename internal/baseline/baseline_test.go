@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/fuzzing"
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
@@ -194,10 +195,8 @@ func TestExtendAddsOnlyWhatIsNew(t *testing.T) {
 
 // FuzzExtend holds that adding to any valid file keeps its entries, and accepts the new finding.
 func FuzzExtend(f *testing.F) {
-	for _, seed := range []string{storedSource(f), blank, blank + "findings:\ngaps: []\n", `{"formatVersion": 1, "findings": []}`} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, source string) {
+	corpus := []string{storedSource(f), blank, blank + "findings:\ngaps: []\n", `{"formatVersion": 1, "findings": []}`}
+	fuzzing.Run(f, corpus, func(t *testing.T, source string) {
 		b, err := Parse([]byte(source))
 		if err != nil {
 			return

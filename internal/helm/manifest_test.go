@@ -2,10 +2,14 @@ package helm
 
 import (
 	"encoding/base64"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/fuzzing"
 )
 
 const configMap = "apiVersion: v1\nkind: ConfigMap\n"
@@ -56,13 +60,14 @@ func TestManifestIdentities(t *testing.T) {
 
 // FuzzManifest holds the scanner to the parser, on documents that Helm could have stored.
 func FuzzManifest(f *testing.F) {
-	for _, test := range manifests {
-		f.Add(test.yaml)
+	var corpus []string
+	for _, name := range slices.Sorted(maps.Keys(manifests)) {
+		corpus = append(corpus, manifests[name].yaml)
 	}
-	for _, test := range removalCases {
-		f.Add(test.before)
+	for _, name := range slices.Sorted(maps.Keys(removalCases)) {
+		corpus = append(corpus, removalCases[name].before)
 	}
-	f.Fuzz(func(t *testing.T, manifest string) {
+	fuzzing.Run(f, corpus, func(t *testing.T, manifest string) {
 		for document := range documents(manifest) {
 			entry, plain := scanPlain(document)
 			parsed, err := parseDocument(document)

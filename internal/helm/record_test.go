@@ -3,6 +3,7 @@ package helm
 import (
 	"bytes"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"os"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/fuzzing"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
 
@@ -82,10 +84,10 @@ func TestCorruptRecordIsAValue(t *testing.T) {
 func FuzzRecord(f *testing.F) {
 	release := newWritten(id("shop/a"), 3, "deployed", manifestOf("Secret db keep", "ConfigMap x"))
 	release.Hooks = []writtenHook{{manifestOf("Job migrate"), []string{"pre-upgrade"}}}
-	f.Add(marshal(f, release))
-	f.Add(packed(marshal(f, release)))
-	f.Add(secretBody(f, packed(marshal(f, release))))
-	f.Fuzz(func(t *testing.T, input []byte) {
+	plain := marshal(f, release)
+	lenient := []byte(`{"Name":"a","version":2,"version":null,"info":{"_status":"failed"}}`)
+	fuzzing.Run(f, [][]byte{plain, lenient, packed(plain), secretBody(f, packed(plain))}, func(t *testing.T, input []byte) {
+		agreesWithEncodingJSON(t, input)
 		if _, err := reduce[[]byte](input); err != nil {
 			t.Fatal(err)
 		}
@@ -95,6 +97,19 @@ func FuzzRecord(f *testing.F) {
 			}
 		}
 	})
+}
+
+// agreesWithEncodingJSON holds that a release which Helm can read means to us what it does to Helm.
+func agreesWithEncodingJSON(t *testing.T, release []byte) {
+	var asHelmHasIt written
+	if json.Unmarshal(release, &asHelmHasIt) != nil {
+		return
+	}
+	got, err := decode(base64.StdEncoding.AppendEncode(nil, release))
+	want, wantErr := decode(base64.StdEncoding.AppendEncode(nil, marshal(t, asHelmHasIt)))
+	if diff := cmp.Diff(want, got); diff != "" || (err == nil) != (wantErr == nil) {
+		t.Fatalf("got error %v, want %v (-want +got):\n%s", err, wantErr, diff)
+	}
 }
 
 func isX(entry Entry) bool { return entry.Name == "x" }

@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/fuzzing"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/plan"
 )
@@ -197,9 +198,7 @@ func TestClusterIdentity(t *testing.T) {
 
 // FuzzParse checks that whatever is accepted is safe to undo, and that a torn line added to it changes nothing.
 func FuzzParse(f *testing.F) {
-	f.Add(fixture())
-	f.Add(fixture()[:700])
-	f.Fuzz(func(t *testing.T, data []byte) {
+	fuzzing.Run(f, [][]byte{fixture(), fixture()[:700]}, func(t *testing.T, data []byte) {
 		run, err := Parse(data)
 		if err != nil {
 			return

@@ -2,6 +2,8 @@ package dump
 
 import (
 	"encoding/json"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 
@@ -9,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/fuzzing"
 	"github.com/kubectl-owner/kubectl-owner/internal/dev/testcluster"
 )
 
@@ -120,28 +123,29 @@ func agreesWithItemByItem(t testcluster.T, between string) {
 }
 
 func FuzzFastConverter(f *testing.F) {
-	for _, seed := range append(kubectlStyle, unusual...) {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, input string) { agreesWithFullParser(t, input) })
+	fuzzing.Run(f, slices.Concat(kubectlStyle, kubectlStyle, unusual), func(t *testing.T, input string) { agreesWithFullParser(t, input) })
 }
 
 func FuzzItemByItem(f *testing.F) {
-	for _, seed := range append(yamlFragments, "&a 1\n  m: *a", "[1,\n2]", "|+\n    a\n\n# b", "\r...", "\u0085...", "\u2028...", "\u2029...") {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, between string) { agreesWithItemByItem(t, between) })
+	corpus := append(slices.Clone(yamlFragments), "&a 1\n  m: *a", "[1,\n2]", "|+\n    a\n\n# b", "\r...", "\u0085...", "\u2028...", "\u2029...")
+	fuzzing.Run(f, corpus, func(t *testing.T, between string) { agreesWithItemByItem(t, between) })
 }
 
-// FuzzRead holds that nothing panics, and that whatever is read survives a snapshot.
+// FuzzRead holds that nothing panics or hangs, and that whatever is read survives a snapshot.
 func FuzzRead(f *testing.F) {
-	for _, seed := range twoSecrets {
-		f.Add(seed)
+	corpus := []string{
+		wholeSecret, snapshotOf(f, everything(f)), copyOf("old", "7", 1) + "---\n" + copyOf("new", "10", 2),
+		strings.Join(terminalLines, "\n") + "\n\ufeff" + secretJSON("a") + "\ufeff" + secretJSON("b"),
+		files{"namespaces/shop/core/pods.yaml": typedList("v1", "Pod", "shop/a")}.tar(f),
 	}
-	f.Add(wholeSecret)
-	f.Add(snapshotOf(f, everything(f)))
-	f.Add(files{"namespaces/shop/core/pods.yaml": typedList("v1", "Pod", "shop/a")}.tar(f))
-	f.Fuzz(func(t *testing.T, input string) {
+	for _, shape := range slices.Sorted(maps.Keys(twoSecrets)) {
+		corpus = append(corpus, twoSecrets[shape])
+	}
+	fuzzing.Run(f, corpus, func(t *testing.T, input string) {
+		// As a member of an archive, a broken file is read on past its faults.
+		if _, err := readInput(files{"a.json": secretJSON("z"), "b.yaml": input}.tar(t)); err != nil && !strings.Contains(input, "Snapshot") {
+			t.Errorf("in an archive: %v", err)
+		}
 		if inv, err := readInput(input, typeDetail.Need); err == nil {
 			sameInventory(t, inv, mustRead(t, snapshotOf(t, inv)))
 		}

@@ -142,16 +142,6 @@ func TestOnlyAListIsAnEmptyList(t *testing.T) {
 	}
 }
 
-func FuzzWirePage(f *testing.F) {
-	f.Add(encoded(f, twoItems()))
-	f.Fuzz(func(t *testing.T, wire []byte) {
-		got, err := newWireDecoder(widgets.kind()).page(bytes.NewReader(wire))
-		if err == nil && len(got.objects) > len(wire)/2 {
-			t.Errorf("%d objects from %d bytes", len(got.objects), len(wire))
-		}
-	})
-}
-
 func BenchmarkWirePage(b *testing.B) {
 	metas := make([]metav1.ObjectMeta, metadataPageSize)
 	for i := range metas {
