@@ -16,6 +16,8 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/keyutil"
+
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/testcluster/standin"
 )
 
 // ContextName is the name of the context in every kubeconfig that this package writes.
@@ -31,9 +33,11 @@ type Access struct {
 }
 
 // A Cluster is etcd and kube-apiserver, with RBAC on. Its Access is an administrator's. It has no
-// nodes, and no controllers until StartCollector.
+// controllers until StartCollector or StartControllers.
 type Cluster struct {
 	Access
+	// Disks records what the stand-in for a CSI driver has destroyed.
+	Disks standin.Disks
 
 	owner      T // takes the cleanups of what lasts as long as the cluster
 	dir        string
@@ -49,6 +53,7 @@ type Cluster struct {
 
 	collectorMu sync.Mutex
 	collector   *collector
+	standIns    *standin.StandIns
 }
 
 var (

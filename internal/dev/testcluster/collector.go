@@ -18,8 +18,8 @@ import (
 // A collector is a running kube-controller-manager.
 type collector struct {
 	*Server
-	controllers []string
-	url         string
+	flags []string
+	url   string
 }
 
 // StartCollector runs the garbage collector and the namespace controller until t ends, and returns
@@ -33,16 +33,20 @@ func (c *Cluster) StartCollector(t T, controllers ...string) {
 	t.Cleanup(c.StopCollector)
 	c.collectorMu.Lock()
 	defer c.collectorMu.Unlock()
-	c.launchCollector(t, append([]string{"garbagecollector", "namespace"}, controllers...))
+	c.launchCollector(t, []string{"--controllers=" + strings.Join(append([]string{"garbagecollector", "namespace"}, controllers...), ",")})
 }
 
-// StopCollector stops the controllers, if they are running.
+// StopCollector stops the controllers and the stand-ins, if they are running.
 func (c *Cluster) StopCollector() {
 	c.collectorMu.Lock()
 	defer c.collectorMu.Unlock()
 	if c.collector != nil {
 		c.collector.Stop()
 		c.collector = nil
+	}
+	if c.standIns != nil {
+		c.standIns.Stop()
+		c.standIns = nil
 	}
 }
 
@@ -52,21 +56,21 @@ func (c *Cluster) restartCollector(t T) {
 	c.collectorMu.Lock()
 	defer c.collectorMu.Unlock()
 	if c.collector != nil {
-		c.launchCollector(t, c.collector.controllers)
+		c.launchCollector(t, c.collector.flags)
 	}
 }
 
-func (c *Cluster) launchCollector(t T, controllers []string) {
+func (c *Cluster) launchCollector(t T, flags []string) {
 	t.Helper()
 	if c.collector != nil {
 		c.collector.Stop()
 	}
-	started := &collector{controllers: controllers}
+	started := &collector{flags: flags}
 	started.Server = StartServer(ownedBy{t, c.owner}, func() *exec.Cmd {
 		port := FreePort(t)
 		started.url = fmt.Sprintf("https://127.0.0.1:%d", port)
-		return toolCommand(t, "kube-controller-manager", append(c.servingFlags(port),
-			"--kubeconfig="+c.Kubeconfig, "--controllers="+strings.Join(controllers, ","),
+		return toolCommand(t, "kube-controller-manager", append(slices.Concat(c.servingFlags(port), flags),
+			"--kubeconfig="+c.Kubeconfig,
 			"--leader-elect=false", "--controller-start-interval=0", "--kube-api-qps=2000", "--kube-api-burst=4000",
 			"--authorization-always-allow-paths=/healthz,/metrics")...)
 	}, func() error { return answers(t, c.http, started.url+"/healthz") })
@@ -99,13 +103,21 @@ func (c *Cluster) collectCanary(t T) {
 //
 // The namespace controller has made its first pass over each terminating namespace by then, but its
 // later passes come after a growing delay: use AwaitGone for a namespace that needs those.
+//
+// After StartControllers it waits for every controller and the stand-ins, for the namespace
+// controller's later passes, and for the Pods of a deleted Node. It does not wait out a back-off, such
+// as the ten seconds before a Job replaces a Pod.
 func (c *Cluster) Settle(t T) {
 	t.Helper()
 	const quietRounds, pause = 4, 100 * time.Millisecond
 	c.collectorMu.Lock()
 	defer c.collectorMu.Unlock()
 	if c.collector == nil {
-		t.Fatalf("Settle needs a collector: call StartCollector first")
+		t.Fatalf("Settle needs a collector: call StartCollector or StartControllers first")
+	}
+	if c.standIns != nil {
+		c.settleControllers(t)
+		return
 	}
 	deadline := time.Now().Add(patience)
 	writes := c.writesWhenIdle(t)
@@ -144,9 +156,7 @@ func (c *Cluster) Conflicts(t T) (names []string) {
 // sets conditions on its first pass.
 func (c *Cluster) namespacesVisited(t T) error {
 	t.Helper()
-	terminating, err := c.Resource(t, "v1", "Namespace", "").List(t.Context(), metav1.ListOptions{FieldSelector: "status.phase=Terminating"})
-	must(t, err)
-	for _, namespace := range terminating.Items {
+	for _, namespace := range c.terminatingNamespaces(t) {
 		finalizers, _, _ := unstructured.NestedStringSlice(namespace.Object, "spec", "finalizers")
 		conditions, _, _ := unstructured.NestedSlice(namespace.Object, "status", "conditions")
 		if slices.Contains(finalizers, "kubernetes") && len(conditions) == 0 {

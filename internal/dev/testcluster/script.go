@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
 // Scripts runs the testscript files that params names, one at a time. TestMain must call Main.
@@ -23,6 +24,9 @@ import (
 //	cluster [new]                  use the shared cluster, or a new one, in a new namespace $NS
 //	load FILE...                   Load the files into $NS, with ${NS} in them replaced
 //	collector start [CONTROLLER...] | settle | stop
+//	controllers start | settle | stop    all of them, as StartControllers does; use `cluster new`
+//	volume CLAIM VARIABLE                set the variable to the name of the claim's volume
+//	disk HANDLE kept | destroyed         check a disk; a provisioned volume's handle is its name
 func Scripts(t *testing.T, params testscript.Params, onPath ...string) {
 	t.Helper()
 	setup := params.Setup
@@ -38,11 +42,14 @@ func Scripts(t *testing.T, params testscript.Params, onPath ...string) {
 		return setup(env)
 	}
 	commands := map[string]func(*testscript.TestScript, bool, []string){
-		"exits":      command(2, (*script).exits),
-		"eventually": command(1, (*script).eventually),
-		"cluster":    command(0, (*script).useCluster),
-		"load":       command(1, (*script).load),
-		"collector":  command(1, (*script).collector),
+		"exits":       command(2, (*script).exits),
+		"eventually":  command(1, (*script).eventually),
+		"cluster":     command(0, (*script).useCluster),
+		"load":        command(1, (*script).load),
+		"collector":   command(1, (*script).collector),
+		"controllers": command(1, (*script).controllers),
+		"volume":      command(2, (*script).volume),
+		"disk":        command(2, (*script).disk),
 	}
 	maps.Copy(commands, params.Cmds)
 	params.Cmds = commands
@@ -153,5 +160,40 @@ func (s *script) collector(args []string) {
 		c.StopCollector()
 	default:
 		s.Fatalf("usage: collector start [CONTROLLER...] | settle | stop")
+	}
+}
+
+func (s *script) controllers(args []string) {
+	switch c := s.chosenCluster(); strings.Join(args, " ") {
+	case "start":
+		c.StartControllers(s)
+	case "settle":
+		c.Settle(s)
+	case "stop":
+		c.StopCollector()
+	default:
+		s.Fatalf("usage: controllers start | settle | stop")
+	}
+}
+
+func (s *script) volume(args []string) {
+	claim := s.chosenCluster().Get(s, "v1", "PersistentVolumeClaim", s.Getenv("NS"), args[0])
+	if claim == nil {
+		s.Fatalf("there is no claim %s", args[0])
+	}
+	name, _, _ := unstructured.NestedString(claim.Object, "spec", "volumeName")
+	if name == "" {
+		s.Fatalf("claim %s has no volume", args[0])
+	}
+	s.Setenv(args[1], name)
+}
+
+func (s *script) disk(args []string) {
+	state := "kept"
+	if s.chosenCluster().Disks.Destroyed(args[0]) {
+		state = "destroyed"
+	}
+	if state != args[1] {
+		s.Fatalf("disk %s is %s, want %s", args[0], state, args[1])
 	}
 }
