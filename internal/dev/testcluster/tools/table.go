@@ -1,5 +1,7 @@
 package tools
 
+import "strings"
+
 // A tool is one program and the ways to get it. Any of the ways may be missing.
 type tool struct {
 	// program is the file name, where it differs from the name that callers ask for.
@@ -8,9 +10,13 @@ type tool struct {
 	// oldest, and of the same major version. With no oldest, a copy on PATH is the last resort.
 	versionArgs []string
 	oldest      string
+	// exactly, if set, is the only version on PATH that will do.
+	exactly string
 	// conda lists conda-forge packages. The first names the folder in the cache.
 	conda  []string
 	source *source
+	// controlPlane says that KUBERNETES_VERSION, if set, chooses the version.
+	controlPlane bool
 }
 
 // A source is a main package that a module under tools/ pins.
@@ -34,6 +40,23 @@ func kubernetes(program, condaPackage string, versionArgs ...string) tool {
 	}
 }
 
+func controlPlane(program string) tool {
+	t := kubernetes(program, "kubernetes-server", "--version")
+	t.controlPlane = true
+	return t
+}
+
+// at narrows a part of the control plane to one version: the one that is pinned, or any of conda-forge's.
+func (t tool) at(version string) tool {
+	t.exactly = strings.TrimPrefix(version, "v")
+	if "v"+t.exactly == t.source.version {
+		t.conda = nil
+	} else {
+		t.conda, t.source = []string{"kubernetes-server=" + t.exactly}, nil
+	}
+	return t
+}
+
 var table = map[string]tool{
 	// conda-forge has only etcd 3.4.16, with which the API server cannot serve consistent lists from
 	// its cache, as it does on a current cluster.
@@ -41,8 +64,8 @@ var table = map[string]tool{
 		versionArgs: []string{"--version"}, oldest: "3.5.13",
 		source: &source{module: "etcd", pkg: "go.etcd.io/etcd/server/v3", version: "v3.6.17"},
 	},
-	"kube-apiserver":          kubernetes("kube-apiserver", "kubernetes-server", "--version"),
-	"kube-controller-manager": kubernetes("kube-controller-manager", "kubernetes-server", "--version"),
+	"kube-apiserver":          controlPlane("kube-apiserver"),
+	"kube-controller-manager": controlPlane("kube-controller-manager"),
 	"kubectl":                 kubernetes("kubectl", "kubernetes-client", "version", "--client"),
 	"helm3": {
 		program: "helm", versionArgs: []string{"version", "--short"}, oldest: "3.19",

@@ -30,6 +30,12 @@ func Path(name string) (string, error) {
 		return "", fmt.Errorf("unknown tool %q: choose from %s", name, strings.Join(Names(), ", "))
 	}
 	t.program = cmp.Or(t.program, name)
+	if chosen := os.Getenv("KUBERNETES_VERSION"); chosen != "" && t.controlPlane {
+		if versionPattern.FindString(chosen) != strings.TrimPrefix(chosen, "v") {
+			return "", fmt.Errorf("KUBERNETES_VERSION is %q: give a whole version, such as %s", chosen, condaKubernetes)
+		}
+		t = t.at(chosen)
+	}
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return "", err
@@ -66,6 +72,9 @@ func (t tool) suitable(path string) bool {
 	out, err := cmd.Output()
 	if err != nil {
 		return false
+	}
+	if t.exactly != "" {
+		return string(versionPattern.Find(out)) == t.exactly
 	}
 	found, err := version.ParseGeneric(string(versionPattern.Find(out)))
 	oldest := version.MustParseGeneric(t.oldest)

@@ -71,6 +71,26 @@ func TestPathTakesOnlyASuitableVersion(t *testing.T) {
 	}
 }
 
+func TestKubernetesVersionChoosesTheControlPlane(t *testing.T) {
+	dir := onlyOnPath(t, map[string]string{
+		"kube-apiserver": "echo Kubernetes v1.35.1",
+		"micromamba":     `/bin/mkdir -p "$5/bin"; echo "$9" >"$5/bin/kube-apiserver"`,
+	})
+	t.Setenv("KUBERNETES_VERSION", "v1.35.1")
+	if path, err := Path("kube-apiserver"); path != filepath.Join(dir, "kube-apiserver") {
+		t.Errorf("with that version on PATH: %q, %v", path, err)
+	}
+	t.Setenv("KUBERNETES_VERSION", "1.29.4")
+	path, err := Path("kube-apiserver")
+	if installed, _ := os.ReadFile(path); string(installed) != "kubernetes-server=1.29.4\n" {
+		t.Errorf("with another version on PATH: %q holds %q, %v", path, installed, err)
+	}
+	t.Setenv("KUBERNETES_VERSION", "1.29")
+	if path, err := Path("kube-apiserver"); err == nil {
+		t.Errorf("half a version gave %s", path)
+	}
+}
+
 func TestAFailedInstallIsRepeatedAndAGoodOneIsNot(t *testing.T) {
 	dir := onlyOnPath(t, map[string]string{
 		"micromamba": `echo ran >>"$HOME/runs"; /bin/mkdir -p "$5/bin"; [ "$BROKEN" ] || echo >"$5/bin/moto_server"`,
