@@ -36,33 +36,54 @@ linters:
     # Imports point down: cmd, cli, the edges and the rules, the values. Tests may import upwards.
     depguard:
       rules:
+        # A package is held to this unless it is named here, so a new one is covered from the start.
         rules-and-values-are-pure:
-          files:
-            - "**/internal/{audit,datamover,helm,impact,peerpod,pivot,tree}/*.go"
-            - "**/internal/{finding,graph,inventory,plan,text,vm}/*.go"
-            - "!$test"
+          files: ["**/internal/**", "!**/internal/{change,cli,cloud,dev,engine,report,source}/**", "!$test"]
           deny:
             - {pkg: github.com/kubectl-owner/kubectl-owner/internal/change, desc: &edge rules and values import no edge}
-            - {pkg: github.com/kubectl-owner/kubectl-owner/internal/source/dump, desc: *edge}
-            - {pkg: github.com/kubectl-owner/kubectl-owner/internal/source/live, desc: *edge}
+            - {pkg: github.com/kubectl-owner/kubectl-owner/internal/engine, desc: *edge}
             - {pkg: github.com/kubectl-owner/kubectl-owner/internal/report, desc: *edge}
+            - {pkg: github.com/kubectl-owner/kubectl-owner/internal/source, desc: *edge}
             - {pkg: github.com/spf13, desc: flags and commands belong in cli}
             - {pkg: k8s.io/cli-runtime, desc: &io rules and values do no I/O}
             - {pkg: k8s.io/client-go, desc: *io}
             - {pkg: net/http, desc: *io}
             - {pkg: os$, desc: *io}
             - {pkg: os/exec, desc: *io}
-        values-and-change-know-no-rule:
-          files:
-            - "**/internal/{finding,graph,inventory,plan,text,vm}/*.go"
-            - "**/internal/change/**"
-            - "!$test"
+        values-and-edges-know-no-rule:
+          files: ["**/internal/{change,cloud,finding,graph,inventory,plan,selection,source,text,vm}/**", "!$test"]
           deny:
-            - {pkg: github.com/kubectl-owner/kubectl-owner/internal/audit, desc: &rule values and change import no rule}
+            - {pkg: github.com/kubectl-owner/kubectl-owner/internal/audit, desc: &rule values and edges import no rule}
+            - {pkg: github.com/kubectl-owner/kubectl-owner/internal/baseline, desc: *rule}
+            - {pkg: github.com/kubectl-owner/kubectl-owner/internal/controllers, desc: *rule}
             - {pkg: github.com/kubectl-owner/kubectl-owner/internal/datamover, desc: *rule}
             - {pkg: github.com/kubectl-owner/kubectl-owner/internal/helm, desc: *rule}
             - {pkg: github.com/kubectl-owner/kubectl-owner/internal/peerpod, desc: *rule}
             - {pkg: github.com/kubectl-owner/kubectl-owner/internal/pivot, desc: *rule}
+            - {pkg: github.com/kubectl-owner/kubectl-owner/internal/predict, desc: *rule}
+            - {pkg: github.com/kubectl-owner/kubectl-owner/internal/repair, desc: *rule}
+            - {pkg: github.com/kubectl-owner/kubectl-owner/internal/tree, desc: *rule}
+        controllers-know-no-question:
+          files: ["**/internal/controllers/**", "!$test"]
+          deny:
+            - {pkg: github.com/kubectl-owner/kubectl-owner/internal/audit, desc: &asks a controller declares effects and asks no question}
+            - {pkg: github.com/kubectl-owner/kubectl-owner/internal/predict, desc: *asks}
+            - {pkg: github.com/kubectl-owner/kubectl-owner/internal/repair, desc: *asks}
+        edges-know-no-engine:
+          files: ["**/internal/{change,cloud,source}/**", "!$test"]
+          deny:
+            - {pkg: github.com/kubectl-owner/kubectl-owner/internal/engine, desc: &down imports point down from the engine}
+            - {pkg: github.com/kubectl-owner/kubectl-owner/internal/report, desc: *down}
+        the-engine-has-no-flags-and-prints-nothing:
+          files: ["**/internal/engine/**", "!$test"]
+          deny:
+            - {pkg: github.com/spf13, desc: flags and commands belong in cli}
+            - {pkg: github.com/kubectl-owner/kubectl-owner/internal/report, desc: printing belongs in cli}
+        commands-ask-the-engine:
+          files: ["**/internal/cli/owner/**", "!$test"]
+          deny:
+            - {pkg: github.com/kubectl-owner/kubectl-owner/internal/graph, desc: &own a command has no prediction or reader of its own}
+            - {pkg: github.com/kubectl-owner/kubectl-owner/internal/source/live, desc: *own}
         only-cmd-imports-cli:
           files: ["**/internal/**", "!**/internal/{cli,dev}/**", "!$test"]
           deny:

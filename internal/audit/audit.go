@@ -12,6 +12,7 @@ import (
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
+	"github.com/kubectl-owner/kubectl-owner/internal/predict"
 	"github.com/kubectl-owner/kubectl-owner/internal/text"
 )
 
@@ -86,7 +87,7 @@ func (o Options) runsAny(f family) bool {
 
 // Needs are the object bodies that the chosen checks read.
 func (o Options) Needs() []inventory.Need {
-	needs := slices.Clone(graph.Needs)
+	needs := slices.Clone(predict.Needs)
 	for _, f := range families {
 		if o.runsAny(f) {
 			needs = append(needs, f.needs...)
@@ -108,13 +109,12 @@ type Result struct {
 
 	Graph *graph.Graph
 	// Prediction is what happens if nobody acts.
-	Prediction *graph.Prediction
+	Prediction *predict.Prediction
 }
 
-// Run audits an inventory.
-func Run(inv *inventory.Inventory, options Options) *Result {
-	g := graph.New(inv)
-	p := &pass{Result: Result{Graph: g, Prediction: g.Predict(graph.Scenario{})}, inv: inv, options: options}
+// Run audits the model's inventory. The model's Wants then has what else the findings reach.
+func Run(model *predict.Model, options Options) *Result {
+	p := &pass{Result: Result{Graph: model.Graph, Prediction: model.Predict(predict.Scenario{})}, inv: model.Inventory(), options: options}
 	for _, f := range families {
 		if options.runsAny(f) {
 			f.run(p)

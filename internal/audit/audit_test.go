@@ -7,12 +7,13 @@ import (
 
 	"github.com/kubectl-owner/kubectl-owner/internal/audit"
 	. "github.com/kubectl-owner/kubectl-owner/internal/dev/inventorytest"
+	"github.com/kubectl-owner/kubectl-owner/internal/predict"
 )
 
 // The cases that a real collector can judge are in internal/cli/owner/testdata/fates.
 
 func found(b *Builder, options audit.Options) string {
-	result := audit.Run(b.Inventory, options)
+	result := audit.Run(predict.New(b.Inventory), options)
 	var words []string
 	for _, f := range result.Findings {
 		words = append(words, f.Object.Name+":"+f.Check)

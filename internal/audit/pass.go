@@ -29,11 +29,27 @@ func (p *pass) report(o *inventory.Object, f finding.Finding) {
 		if f.Fate == finding.Unknown || f.Eventually == finding.Unknown {
 			p.Gaps = append(p.Gaps, p.Prediction.GapsOf(o)...)
 		}
-		for _, other := range p.Prediction.Affects(o) {
+		for _, other := range p.affectedBy(o) {
 			f.Affects = append(f.Affects, finding.Affected{Object: other.Ref(), Outcome: p.Prediction.Outcome(other)})
 		}
 	}
 	p.Findings = append(p.Findings, f)
+}
+
+// affectedBy lists what goes, or sticks, because of o, and notes where that list may fall short.
+func (p *pass) affectedBy(o *inventory.Object) []*inventory.Object {
+	affected := p.Prediction.Affects(o)
+	gaps := p.Prediction.Follow(append(affected, o)...)
+	// A deletion that is under way was somebody's wish, so how far it goes is no part of the finding.
+	if o.Terminating() {
+		return affected
+	}
+	p.Gaps = append(p.Gaps, gaps...)
+	// Any plain dump may have been filtered, which is not worth saying with each finding.
+	if p.inv.Catalog.Discovered {
+		p.Gaps = append(p.Gaps, p.Prediction.Reach(append(affected, o)...)...)
+	}
+	return affected
 }
 
 // noteOutside keeps "no findings" from passing for "safe" where a selected object goes with its owner.
@@ -41,7 +57,9 @@ func (p *pass) noteOutside(o *inventory.Object, f finding.Finding) {
 	if !p.options.Runs(f.Check) || f.Severity != finding.Error || o.Terminating() || !p.Prediction.Deleting(o) {
 		return
 	}
-	for _, other := range p.Prediction.Affects(o) {
+	affected := p.Prediction.Affects(o)
+	p.Prediction.Follow(append(affected, o)...)
+	for _, other := range affected {
 		if p.selects(other.Key(), other.Labels) && !other.Terminating() && p.Prediction.Deleting(other) {
 			f.Affects = append(f.Affects, finding.Affected{Object: other.Ref(), Outcome: p.Prediction.Outcome(other)})
 		}

@@ -33,5 +33,5 @@ func (j *Journals) UndoCommand(env *Env, id string) string {
 	if j.chosen != "" {
 		words = append(words, "--journal-dir", j.chosen)
 	}
-	return env.Aim(text.Command(words...))
+	return env.WithClusterFlags(text.Command(words...))
 }

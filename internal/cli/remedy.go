@@ -10,9 +10,9 @@ import (
 
 var credentialsInAddress = regexp.MustCompile(`^(\w+://)?[^/]*@`)
 
-// Aim adds the flags that chose this run's cluster to a kubectl command, so that pasting
+// WithClusterFlags adds the flags that chose this run's cluster to a kubectl command, so that pasting
 // it cannot act on another one. It adds no secret. Any other text is returned as it is.
-func (e *Env) Aim(command string) string {
+func (e *Env) WithClusterFlags(command string) string {
 	if !strings.HasPrefix(command, "kubectl ") {
 		return command
 	}
@@ -28,9 +28,9 @@ func (e *Env) Aim(command string) string {
 	return command
 }
 
-// AimRemedies applies Aim to each finding's remedy.
-func (e *Env) AimRemedies(findings []finding.Finding) {
+// AddClusterFlags applies WithClusterFlags to each finding's remedy.
+func (e *Env) AddClusterFlags(findings []finding.Finding) {
 	for i := range findings {
-		findings[i].Remedy = e.Aim(findings[i].Remedy)
+		findings[i].Remedy = e.WithClusterFlags(findings[i].Remedy)
 	}
 }

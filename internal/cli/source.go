@@ -1,24 +1,15 @@
 package cli
 
 import (
-	"context"
-	"errors"
-	"fmt"
-	"os"
-	"runtime/debug"
-	"slices"
-
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
-	"github.com/kubectl-owner/kubectl-owner/internal/source/dump"
+	"github.com/kubectl-owner/kubectl-owner/internal/source"
 	"github.com/kubectl-owner/kubectl-owner/internal/source/live"
-	"github.com/kubectl-owner/kubectl-owner/internal/text"
 )
 
-// Source is where a command reads from: the cluster, or with -f a dump.
-// A command adds the flags that it offers.
+// Source is the flags that say where a command reads from: the cluster, or with -f a dump.
+// A command adds those that it offers.
 type Source struct {
 	Env           *Env
 	Files         []string
@@ -61,55 +52,35 @@ func (s *Source) Namespace() (string, error) {
 	}
 }
 
-// Reading is an inventory, and where it came from.
-type Reading struct {
-	*inventory.Inventory
-	Client *live.Client // nil for a dump
-	Files  dump.Stats
+// Open is the source that the flags describe.
+func (s *Source) Open() source.Source {
+	opened := s.Env.Cluster()
+	opened.Files, opened.Complete, opened.Concurrency = s.Files, s.Complete, s.Concurrency
+	return opened
 }
 
-// Read fills an inventory. Of the options, a dump heeds only Needs.
-func (s *Source) Read(ctx context.Context, options live.Options) (*Reading, error) {
+// Identify names the cluster without asking it, or returns nil for a dump.
+func (s *Source) Identify() *inventory.Cluster {
 	if !s.Live() {
-		return s.readDump(options.Needs)
+		return nil
 	}
-	if s.Complete {
-		return nil, errors.New("--complete describes a dump, so it needs -f")
+	cluster := &inventory.Cluster{Context: s.Env.ContextName()}
+	if client, err := s.Env.Connect(); err == nil {
+		cluster.Server = client.Server()
 	}
-	if s.Concurrency < 0 {
-		return nil, errors.New("--concurrency cannot be negative")
-	}
-	client, err := s.Env.Connect()
-	if err != nil {
-		return nil, err
-	}
-	progress := s.Env.Progress()
-	defer progress.Clear()
-	progress.Show("Asking the cluster what it serves…")
-	notify := options.Progress
-	options.Progress = func(done, resources, objects int) {
-		if notify != nil {
-			notify(done, resources, objects)
-		}
-		progress.Show(fmt.Sprintf("Read %d of %d resources, %s…", done, resources, text.Count(objects, "object")))
-	}
-	if options.Concurrency == 0 {
-		options.Concurrency = s.Concurrency
-	}
-	inv, err := client.Read(ctx, options)
-	if errors.Is(ctx.Err(), context.Canceled) {
-		return nil, ctx.Err()
-	}
-	return &Reading{Inventory: inv, Client: client}, err
+	return cluster
 }
 
-func (s *Source) readDump(needs []inventory.Need) (*Reading, error) {
-	if os.Getenv("GOGC") == "" {
-		// Parsing makes garbage while all that is live stays so, and by default the heap would grow to twice that.
-		defer debug.SetGCPercent(debug.SetGCPercent(30))
-	}
-	inv, stats, err := dump.Read(s.Files, dump.Options{Stdin: s.Env.In, Needs: needs, Complete: s.Complete})
-	return &Reading{Inventory: inv, Files: stats}, err
+// Cluster is the source that kubectl's flags name.
+func (e *Env) Cluster() source.Source {
+	progress := e.Progress()
+	return source.Source{Connect: e.Connect, Stdin: e.In, Progress: func(line string) {
+		if line == "" {
+			progress.Clear()
+		} else {
+			progress.Show(line)
+		}
+	}}
 }
 
 // Connect returns a reader of the cluster that kubectl's flags name.
@@ -119,32 +90,4 @@ func (e *Env) Connect() (*live.Client, error) {
 		return nil, err
 	}
 	return live.Connect(config, e.ContextName())
-}
-
-// SnapshotNamespace is the namespace of a snapshot that was taken without -A, if nothing else was read.
-func (r *Reading) SnapshotNamespace() string {
-	if r.Files.Files != 1 {
-		return ""
-	}
-	return r.Namespace
-}
-
-// CheckNamespace refuses a namespace that does not exist, where a typing
-// mistake would otherwise pass for a clean result.
-func (r *Reading) CheckNamespace(namespace string) error {
-	if own := r.SnapshotNamespace(); namespace != "" && own != "" && own != namespace {
-		return fmt.Errorf("the snapshot is of namespace %q, not %q: take one with -A, or of that namespace", own, namespace)
-	}
-	if namespace == "" || slices.ContainsFunc(r.Objects(), func(o *inventory.Object) bool { return o.Namespace == namespace }) {
-		return nil
-	}
-	key := inventory.Key{GroupKind: schema.GroupKind{Kind: "Namespace"}, Name: namespace}
-	switch {
-	case r.Client != nil && r.ProvesAbsent(key):
-		return fmt.Errorf("namespace %q %w", namespace, ErrNotFound)
-	case r.Client == nil && r.Get(key) == nil:
-		return fmt.Errorf("the dump holds nothing in namespace %q", namespace)
-	default:
-		return nil
-	}
 }

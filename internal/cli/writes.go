@@ -87,7 +87,7 @@ func (w *Writes) Apply(ctx context.Context, p *plan.Plan, r *report.Report) (App
 		return Applied{}, UsageError(w.cmd, "--concurrency must be at least 1")
 	}
 	for i := range p.LeftAlone {
-		p.LeftAlone[i].Remedy = w.env.Aim(p.LeftAlone[i].Remedy)
+		p.LeftAlone[i].Remedy = w.env.WithClusterFlags(p.LeftAlone[i].Remedy)
 	}
 	applied := Applied{Result: change.Pending(p), Code: ExitFindings}
 	w.record(p, r, applied.Result)

@@ -82,7 +82,7 @@ func TestBlockage(t *testing.T) {
 		"a conversion webhook": {func(b *Builder) *inventory.Object {
 			b.Serve("v1", "Service", true)
 			b.Serve("example.com/v1", "Thing", true)
-			b.Gaps = []inventory.Gap{{Resource: "things.example.com", Reason: inventory.Unavailable}}
+			b.AddGaps(inventory.Gap{Resource: "things.example.com", Reason: inventory.Unavailable})
 			b.Add("apiextensions.k8s.io/v1 CustomResourceDefinition things.example.com",
 				Body("spec: {conversion: {webhook: {clientConfig: {service: {namespace: ops, name: convert}}}}}"))
 			return b.Add("v1 Namespace s", Terminating())

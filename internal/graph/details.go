@@ -13,17 +13,14 @@ import (
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
 
-// Needs are the details for predicting what happens if nobody acts. A healthy cluster has next to none to fetch.
-var Needs = NeedsFor(func(*inventory.Inventory) Scenario { return Scenario{} })
-
 // SnapshotNeeds are the details for predicting any deletion later. CRDs are large, so Needs alone picks among those.
 var SnapshotNeeds = []inventory.Need{podDetail.Need, VolumeDetail.Need, namespaceDetail.Need, apiServiceDetail.Need, webhookDetail.Need}
 
-// NeedsFor are the details for predicting a scenario, which is made once the metadata is in.
-func NeedsFor(scenario func(*inventory.Inventory) Scenario) []inventory.Need {
+// Needs are the details for predicting what happens if nobody acts. A healthy cluster has next to none to fetch.
+var Needs = func() []inventory.Need {
 	wanted := func(inv *inventory.Inventory) func(*inventory.Object) bool {
 		// A reader may have no object of these kinds to ask about.
-		decide := sync.OnceValue(func() func(*inventory.Object) bool { return New(inv).wanted(scenario(inv)) })
+		decide := sync.OnceValue(func() func(*inventory.Object) bool { return New(inv).reach(Scenario{}).wanted() })
 		return func(o *inventory.Object) bool { return decide()(o) }
 	}
 	needs := append(slices.Clone(SnapshotNeeds), conversionDetail.Need)
@@ -31,7 +28,7 @@ func NeedsFor(scenario func(*inventory.Inventory) Scenario) []inventory.Need {
 		needs[i].Wanted, needs[i].WantedWith = wanted, &needs[0]
 	}
 	return needs
-}
+}()
 
 type podFacts struct {
 	Node string `json:"node,omitempty"`
@@ -174,9 +171,27 @@ var EndpointsDetail = inventory.NewDetail(inventory.Need{Name: "endpoints", Kind
 	return facts, err
 })
 
-// wanted picks the objects whose details can bear on the scenario.
-func (g *Graph) wanted(s Scenario) func(*inventory.Object) bool {
-	p := g.reach(s)
+// Undetailed lists the objects that lack a detail of Needs which can bear on the prediction.
+func (p *Prediction) Undetailed() (objects []*inventory.Object) {
+	if len(p.order) == 0 {
+		return nil
+	}
+	wanted := p.wanted()
+	for _, need := range Needs {
+		for _, kind := range need.Kinds {
+			for o := range p.g.inv.EachOfKind(kind) {
+				if o.Details.Get(need.Name) == nil && wanted(o) {
+					objects = append(objects, o)
+				}
+			}
+		}
+	}
+	return objects
+}
+
+// wanted picks the objects whose details can bear on the prediction.
+func (p *Prediction) wanted() func(*inventory.Object) bool {
+	g := p.g
 	reached := map[schema.GroupKind]bool{}
 	claimsIn := map[string]bool{}
 	for _, n := range p.order {
@@ -192,7 +207,7 @@ func (g *Graph) wanted(s Scenario) func(*inventory.Object) bool {
 		case Namespace:
 			return p.nodes[o] != nil
 		case Volume:
-			return p.nodes[o] != nil || len(s.Deletes)+len(s.RemovedFinalizers) > 0 && reached[Claim]
+			return p.nodes[o] != nil || reached[Claim]
 		case apiServiceKind:
 			return reached[Namespace]
 		case CRD:

@@ -200,8 +200,8 @@ func read(t *testing.T, cluster *testcluster.Cluster, options live.Options) *inv
 
 func (b *batch) read() {
 	whole := read(b.t, b.cluster, live.Options{})
-	if len(whole.Gaps) > 0 {
-		b.t.Fatalf("the cluster was not read whole: %v", whole.Gaps)
+	if len(whole.Gaps()) > 0 {
+		b.t.Fatalf("the cluster was not read whole: %v", whole.Gaps())
 	}
 	b.left = map[*randomGraph]*inventory.Inventory{}
 	for _, g := range b.graphs {

@@ -31,7 +31,7 @@ func (g *Graph) Gap(o *inventory.Object, l Link) inventory.Gap {
 
 // recorded prefers the reader's own account of a gap, so that a report names it once.
 func (g *Graph) recorded(gap inventory.Gap) inventory.Gap {
-	for _, known := range g.inv.Gaps {
+	for _, known := range g.inv.Gaps() {
 		if known.Resource == gap.Resource && (known.Namespace == "" || known.Namespace == gap.Namespace) {
 			return known
 		}
@@ -53,12 +53,12 @@ func (g *Graph) Read(namespace string) bool {
 func (g *Graph) listed(namespace string) bool {
 	some := false
 	for _, r := range g.inv.Catalog.Resources() {
-		if !r.Namespaced || isEvent(r.GroupKind()) || !r.Supports("list", "delete") {
+		if !r.Namespaced || !r.Collected() {
 			continue
 		}
 		if g.inv.Covers(inventory.Scope{GroupKind: r.GroupKind(), Namespace: namespace}) {
 			some = true
-		} else if !slices.ContainsFunc(g.inv.Gaps, func(gap inventory.Gap) bool { return gap.Resource == r.Name() && gap.Namespace == namespace }) {
+		} else if !slices.ContainsFunc(g.inv.Gaps(), func(gap inventory.Gap) bool { return gap.Resource == r.Name() && gap.Namespace == namespace }) {
 			return false
 		}
 	}

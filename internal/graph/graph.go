@@ -55,7 +55,7 @@ func (g *Graph) Dependents(o *inventory.Object) []*inventory.Object { return g.d
 // Collects reports whether the collector acts on the object at all. It leaves alone
 // Events, and resources that cannot be deleted, listed or watched; nor do those block.
 func (g *Graph) Collects(o *inventory.Object) bool {
-	return !isEvent(o.GroupKind()) && g.supports(o, "delete", "list", "watch")
+	return !inventory.IsEvent(o.GroupKind()) && g.supports(o, "delete", "list", "watch")
 }
 
 // Contents lists what a Namespace or a CRD takes with it, whoever owns that.

@@ -90,7 +90,7 @@ func (p *Prediction) findNamespaceHolds(n *node) {
 		reports = append(reports, "NamespaceDeletionDiscoveryFailure", "NamespaceDeletionGroupVersionParsingFailure")
 	}
 	unread := !p.g.Read(n.Name)
-	if n.members == 0 && (unread || len(inv.Gaps) > 0) {
+	if n.members == 0 && (unread || len(inv.Gaps()) > 0) {
 		reports = append(reports, "NamespaceContentRemaining", "NamespaceFinalizersRemaining")
 	}
 	for _, report := range reports {

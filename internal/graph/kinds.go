@@ -27,10 +27,6 @@ var (
 	}
 )
 
-func isEvent(kind schema.GroupKind) bool {
-	return kind.Kind == "Event" && (kind.Group == "" || kind.Group == "events.k8s.io")
-}
-
 type scope uint8
 
 const (
@@ -110,7 +106,7 @@ func (k *kinds) mapping(apiVersion, kind string) *mapping {
 func (k *kinds) find(gvk schema.GroupVersionKind) *mapping {
 	catalog := &k.inv.Catalog
 	m := &mapping{kind: gvk.GroupKind()}
-	r, listed := catalog.Spelt(m.kind), k.listedBy(gvk)
+	r, listed := catalog.LookupKind(m.kind), k.listedBy(gvk)
 	switch {
 	case r != nil:
 		m.kind, m.scope = r.GroupKind(), scopeOf(r)

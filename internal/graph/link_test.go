@@ -65,7 +65,7 @@ func TestWhatWasNotReadIsNeverAbsent(t *testing.T) {
 		"forbidden": {func() (*Builder, *inventory.Object) {
 			b := Cluster(t)
 			b.Catalog.Add(inventory.Resource{Group: "example.com", Kind: "Shelf", Plural: "shelves", Namespaced: true, Versions: []string{"v1"}})
-			b.Gaps = []inventory.Gap{{Resource: "shelves.example.com", Reason: inventory.Forbidden}}
+			b.AddGaps(inventory.Gap{Resource: "shelves.example.com", Reason: inventory.Forbidden})
 			return b, b.Unlisted("example.com/v1 Shelf shop/top")
 		}, inventory.Forbidden},
 		"discovery failed": {func() (*Builder, *inventory.Object) {
@@ -126,7 +126,7 @@ func TestListingOneKindDoesNotMakeANamespaceRead(t *testing.T) {
 	if g := graph.New(b.Inventory); !g.Read("shop") || g.Read("ops") || g.Read("") {
 		t.Error("only shop was read")
 	}
-	b.Gaps = []inventory.Gap{{Resource: "secrets", Namespace: "ops", Reason: inventory.Forbidden}}
+	b.AddGaps(inventory.Gap{Resource: "secrets", Namespace: "ops", Reason: inventory.Forbidden})
 	if !graph.New(b.Inventory).Read("ops") {
 		t.Error("ops was read, but for a gap")
 	}

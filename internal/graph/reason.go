@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -8,9 +9,6 @@ import (
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/text"
 )
-
-// Requested opens the reason of an object that a scenario itself deletes.
-const Requested = "requested"
 
 // namesShown is how many objects a sentence names before it counts the rest.
 const namesShown = 3
@@ -103,7 +101,7 @@ func whyDeleted(n *node) string {
 	case n.Terminating():
 		return "already terminating"
 	case n.requested:
-		return Requested
+		return cmp.Or(n.reason, "requested")
 	}
 	for _, e := range n.up {
 		switch {

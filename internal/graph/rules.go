@@ -105,9 +105,9 @@ func (s pass) edgeRules(e *edge) edgeFacts {
 	upper, lower := s.of(e.upper), s.of(e.lower)
 	switch {
 	case e.relation == owns && s.mood == may:
-		return s.mayBefall(e)
+		return s.possibleStates(e)
 	case e.relation == owns:
-		return s.mustBefall(e)
+		return s.certainStates(e)
 	case e.relation == contains:
 		return s.sweep(e) | when(lower.has(gone), memberGone|when(e.isNamespacedPod(), podGone))
 	case s.horizon == now:
@@ -141,8 +141,8 @@ func sending(policy facts) edgeFacts {
 
 func (e *edge) isNamespacedPod() bool { return e.upper.pods > 0 && e.lower.GroupKind() == Pod }
 
-// mayBefall is what can become of a reference.
-func (s pass) mayBefall(e *edge) edgeFacts {
+// possibleStates is what can become of a reference.
+func (s pass) possibleStates(e *edge) edgeFacts {
 	owner, dependent, d := s.of(e.upper), s.of(e.lower), e.lower
 	f := when(s.mayBeTakenOff(e), loose|slipsAway)
 	switch e.link.Class {
@@ -171,9 +171,9 @@ func (s pass) mayBefall(e *edge) edgeFacts {
 	return f | when(dependent.has(foreground) && early || d.Terminating(), waitingFirst)
 }
 
-// mustBefall is what becomes of a reference in every order.
-func (s pass) mustBefall(e *edge) edgeFacts {
-	f := when(!s.mayBeTakenOff(e) && (e.link.Class == Absent || e.link.Resolves() && s.mustLapse(e)), released)
+// certainStates is what becomes of a reference in every order.
+func (s pass) certainStates(e *edge) edgeFacts {
+	f := when(!s.mayBeTakenOff(e) && (e.link.Class == Absent || e.link.Resolves() && s.certainlyDangling(e)), released)
 	if e.upper == nil || !e.link.Blocks() {
 		return f
 	}
@@ -184,8 +184,8 @@ func (s pass) mustBefall(e *edge) edgeFacts {
 	return f | when(dependent.has(unblocks) || goes && (answers || dependent.has(deleting)), cleared)
 }
 
-// mustLapse reports whether the collector is sure to find a reference's owner waiting or gone.
-func (s pass) mustLapse(e *edge) bool {
+// certainlyDangling reports whether the collector is sure to find a reference's owner waiting or gone.
+func (s pass) certainlyDangling(e *edge) bool {
 	switch owner := s.of(e.upper); {
 	case !owner.has(deleting):
 		return false

@@ -14,6 +14,8 @@ import (
 type Delete struct {
 	Object *inventory.Object
 	Policy metav1.DeletionPropagation
+	// Reason, if set, says why it is sent.
+	Reason string
 }
 
 // Cleanup is what another controller deletes when an object of its own is deleted.
@@ -36,8 +38,8 @@ type Scenario struct {
 	Owners map[*inventory.Object][]metav1.OwnerReference
 	// RemovedFinalizers takes finalizers off some objects.
 	RemovedFinalizers map[*inventory.Object][]string
-	// Cleanup, if set, is asked about every object that might be deleted.
-	Cleanup func(*inventory.Object) Cleanup
+	// Cleanups, if set, is asked about every object that might be deleted.
+	Cleanups func(*inventory.Object) []Cleanup
 }
 
 // relation is how the lower node of an edge depends on the upper one.
@@ -72,6 +74,7 @@ type node struct {
 	// begun is the policy with which it is terminating, or with which the scenario deletes it.
 	begun     facts
 	requested bool
+	reason    string // the request's
 	// examined says that the collector may yet look at its references.
 	examined bool
 	// solid, doubtful and unresolvable count its links; blockers, members, pods and users count down.
@@ -111,7 +114,7 @@ func (g *Graph) reach(s Scenario) *Prediction {
 	p := &Prediction{g: g, scenario: s, nodes: map[*inventory.Object]*node{}}
 	for i, d := range s.Deletes {
 		n := p.node(d.Object)
-		if n.requested = true; !protected(n.Object) {
+		if n.requested, n.reason = true, d.Reason; !protected(n.Object) {
 			// Until its turn comes, an object that is terminating goes on with the policy that it has.
 			n.begun = p.policyOf(n, d.Policy) | when(i > 0, n.begun)
 		}
@@ -193,10 +196,10 @@ func (p *Prediction) expand(n *node) {
 			}
 		}
 	}
-	if p.scenario.Cleanup == nil {
+	if p.scenario.Cleanups == nil {
 		return
 	}
-	if cleanup := p.scenario.Cleanup(n.Object); len(cleanup.Deletes) > 0 {
+	for _, cleanup := range p.scenario.Cleanups(n.Object) {
 		for _, d := range cleanup.Deletes {
 			lower := p.node(d.Object)
 			tie(&edge{relation: cleansUp, upper: n, lower: lower, cleanup: &cleanup, policy: p.policyOf(lower, d.Policy)})

@@ -90,7 +90,7 @@ func (g *Graph) deadAPIServices() []Cause {
 
 // unlistable reports whether the server failed to list the resource, as it does when it cannot convert it.
 func (g *Graph) unlistable(r *inventory.Resource) bool {
-	return slices.ContainsFunc(g.inv.Gaps, func(gap inventory.Gap) bool {
+	return slices.ContainsFunc(g.inv.Gaps(), func(gap inventory.Gap) bool {
 		return (gap.Reason == inventory.Unavailable || gap.Reason == inventory.Timeout) && gap.Resource == r.Name()
 	})
 }

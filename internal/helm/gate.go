@@ -21,25 +21,23 @@ func (ix *Index) Deletes(op Operation) (deletes []graph.Delete, unseen []invento
 		case o == nil:
 			unseen = append(unseen, target.Key)
 		case target.byHook || op.Verb == Uninstall || !keptOnUpdate(o):
-			deletes = append(deletes, graph.Delete{Object: o, Policy: metav1.DeletePropagationBackground})
+			deletes = append(deletes, graph.Delete{Object: o, Policy: metav1.DeletePropagationBackground, Reason: target.reason(op.Verb)})
 		}
 	}
 	return deletes, unseen
 }
 
-// Reasons says why Helm would try to delete each of its targets.
-func (ix *Index) Reasons(op Operation) map[inventory.Key]string {
-	dropped := map[Verb]string{
-		Upgrade: "the next manifest lacks it", Rollback: "that revision lacks it", Uninstall: "the release lists it",
+func (t target) reason(verb Verb) string {
+	switch {
+	case t.byHook:
+		return "a hook of that name replaces it"
+	case verb == Upgrade:
+		return "the next manifest lacks it"
+	case verb == Rollback:
+		return "that revision lacks it"
+	default:
+		return "the release lists it"
 	}
-	reasons := map[inventory.Key]string{}
-	for _, target := range ix.targets(op) {
-		reasons[target.Key] = dropped[op.Verb]
-		if target.byHook {
-			reasons[target.Key] = "a hook of that name replaces it"
-		}
-	}
-	return reasons
 }
 
 // revertsOnFailure are Helm 3's and Helm 4's names for one flag.

@@ -199,7 +199,7 @@ func ListedRecords(inv *inventory.Inventory, namespace string) bool {
 // already, it is the reader's own gap, so that a report holds it once.
 func (ix *Index) unseen(kind schema.GroupKind, namespace, message string) inventory.Gap {
 	resource := ix.inv.Catalog.ResourceName(kind)
-	for _, gap := range ix.inv.Gaps {
+	for _, gap := range ix.inv.Gaps() {
 		if (gap.Resource == resource || gap.Resource == "*."+kind.Group) && (gap.Namespace == "" || gap.Namespace == namespace) {
 			return gap
 		}

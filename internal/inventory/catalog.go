@@ -41,6 +41,14 @@ func (r *Resource) Supports(verbs ...string) bool {
 	return !slices.ContainsFunc(verbs, func(verb string) bool { return !slices.Contains(r.Verbs, verb) })
 }
 
+// Collected reports whether a cascade can take the resource's objects, so that a scan lists them.
+func (r *Resource) Collected() bool { return !IsEvent(r.GroupKind()) && r.Supports("list", "delete") }
+
+// IsEvent reports whether the kind is one of the two under which Events are served.
+func IsEvent(kind schema.GroupKind) bool {
+	return kind.Kind == "Event" && (kind.Group == "" || kind.Group == "events.k8s.io")
+}
+
 // Catalog is what is known of the kinds that a cluster serves: all of them from
 // discovery, or only those whose CRDs are in a dump.
 type Catalog struct {
@@ -86,9 +94,9 @@ func (c *Catalog) ResourceName(kind schema.GroupKind) string {
 	return plural.GroupResource().String()
 }
 
-// Spelt returns the resource whose kind the collector would take that spelling
+// LookupKind returns the resource whose kind the collector would take that spelling
 // for: the kind itself, or the kind all in lower case. Otherwise nil.
-func (c *Catalog) Spelt(kind schema.GroupKind) *Resource {
+func (c *Catalog) LookupKind(kind schema.GroupKind) *Resource {
 	if r := c.Resource(kind); r != nil {
 		return r
 	}

@@ -48,3 +48,29 @@ func SortGaps(gaps []Gap) []Gap {
 	})
 	return slices.Compact(sorted)
 }
+
+// Gaps lists what could not be read, in the order added. Do not change the slice.
+func (inv *Inventory) Gaps() []Gap { return slices.Clip(inv.gaps) }
+
+// AddGaps records what could not be read. Nothing takes a gap back.
+func (inv *Inventory) AddGaps(gaps ...Gap) { inv.gaps = append(inv.gaps, gaps...) }
+
+// AddGapOnce records a gap, unless one with the same reason already spans it.
+func (inv *Inventory) AddGapOnce(gap Gap) {
+	if !slices.ContainsFunc(inv.gaps, func(known Gap) bool {
+		return known.Resource == gap.Resource && known.Reason == gap.Reason && (known.Namespace == "" || known.Namespace == gap.Namespace)
+	}) {
+		inv.AddGaps(gap)
+	}
+}
+
+// GapsOver lists the gaps that may hide the object of that name or, with no name, any object of its kind and namespace.
+func (inv *Inventory) GapsOver(key Key) []Gap {
+	if inv.ProvesAbsent(key) {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(inv.gaps), func(gap Gap) bool {
+		return gap.Resource != inv.Catalog.ResourceName(key.GroupKind) && gap.Resource != "*."+key.Group ||
+			gap.Namespace != "" && gap.Namespace != key.Namespace
+	})
+}

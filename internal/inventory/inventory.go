@@ -1,5 +1,5 @@
 // Package inventory holds what was seen of a cluster, and what could not be seen.
-// Its subpackages live and dump fill one; code behind it cannot tell which did.
+// Package source fills one, from a cluster or from files; code behind it cannot tell which did.
 // It does no I/O, and imports only apimachinery's value types.
 package inventory
 
@@ -35,8 +35,8 @@ type Inventory struct {
 	// Namespace is set if only that namespace and cluster scope were read.
 	Namespace string
 	Catalog   Catalog
-	Gaps      []Gap
 
+	gaps    []Gap
 	objects []*Object
 	byUID   index[uidKey]
 	byKind  map[schema.GroupKind]*index[name]

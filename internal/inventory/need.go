@@ -106,3 +106,14 @@ func (n Need) Missing(inv *Inventory, o *Object) Gap {
 		Reason: NotCollected, Message: "the " + n.Name + " detail was not read",
 	}
 }
+
+// OnDemand are the same needs for a caller that names the objects later, in Wants. A dump still gives them all.
+func OnDemand(needs []Need) []Need {
+	needs = slices.Clone(needs)
+	for i := range needs {
+		needs[i].WantedWith, needs[i].Wanted = nil, func(*Inventory) func(*Object) bool {
+			return func(*Object) bool { return false }
+		}
+	}
+	return needs
+}

@@ -2,12 +2,16 @@ package inventory
 
 import (
 	"cmp"
+	"errors"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 )
+
+// ErrNotFound is wrapped by the error for a named object that was not seen.
+var ErrNotFound = errors.New("not found")
 
 // Key identifies an object by name, at any version.
 type Key struct {

@@ -9,6 +9,7 @@ import (
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
+	"github.com/kubectl-owner/kubectl-owner/internal/predict"
 )
 
 // Assessment is what a move of one namespace would do.
@@ -41,7 +42,7 @@ type assessor struct {
 	// hoped is the same move, with all that could not be read taken to favour moving.
 	hoped     *move
 	hosts     []*host
-	aftermath *graph.Prediction
+	aftermath *predict.Prediction
 
 	findings []finding.Finding
 	// reported are objects whose loss a finding already tells of.
@@ -72,7 +73,7 @@ func assess(s *source, target *inventory.Inventory, request Request) Assessment 
 
 // predictAftermath asks what the source's collector does once the originals are gone.
 func (a *assessor) predictAftermath() {
-	scenario := graph.Scenario{
+	scenario := predict.Scenario{
 		Owners:            map[*inventory.Object][]metav1.OwnerReference{},
 		RemovedFinalizers: map[*inventory.Object][]string{},
 	}
@@ -87,7 +88,7 @@ func (a *assessor) predictAftermath() {
 			scenario.Owners[h.Object] = owners
 		}
 	}
-	a.aftermath = graph.New(a.inv).Predict(scenario)
+	a.aftermath = predict.New(a.inv).Predict(scenario)
 }
 
 func (a *assessor) unknown(o *inventory.Object) bool { return !a.moves(o) && a.hoped.moves(o) }

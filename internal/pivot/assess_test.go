@@ -118,7 +118,7 @@ func TestWhatSpoilsAMove(t *testing.T) {
 		},
 		"GitOps": {
 			func(l lab) {
-				l.host("argo", carried(""), it.Annotation("argocd.argoproj.io/tracking-id", "x"))
+				l.host("argo", carried(""), it.Annotation("argocd.argoproj.io/tracking-id", "x:metal3.io/BareMetalHost:lab/argo"))
 				l.host("old-argo", carried(""), it.Label("app.kubernetes.io/instance", "x"))
 				l.host("flux", carried(""), it.Label("kustomize.toolkit.fluxcd.io/name", "x"))
 				l.host("helm", carried(""), it.Label("app.kubernetes.io/instance", "x"), it.Annotation("meta.helm.sh/release-name", "x"))

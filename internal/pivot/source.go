@@ -143,7 +143,7 @@ func unserved(inv *inventory.Inventory, kind schema.GroupKind) bool {
 // unread is the gap left by objects that were not listed: the reader's own, if it gave one.
 func unread(inv *inventory.Inventory, kind schema.GroupKind, namespace string) inventory.Gap {
 	resource := inv.Catalog.ResourceName(kind)
-	for _, gap := range inv.Gaps {
+	for _, gap := range inv.Gaps() {
 		if slices.Contains([]string{resource, "*." + kind.Group, "*"}, gap.Resource) &&
 			(gap.Namespace == "" || gap.Namespace == namespace) {
 			return gap

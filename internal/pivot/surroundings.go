@@ -1,6 +1,7 @@
 package pivot
 
 import (
+	"github.com/kubectl-owner/kubectl-owner/internal/controllers"
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/text"
@@ -36,15 +37,13 @@ func (a *assessor) checkSurroundings() {
 }
 
 func tracking(o *inventory.Object) string {
-	switch {
-	case o.Annotations.Has("argocd.argoproj.io/tracking-id") || o.Labels.Has("argocd.argoproj.io/instance"):
-		return "is tracked by Argo CD"
-	case o.Labels.Has("kustomize.toolkit.fluxcd.io/name") || o.Labels.Has("helm.toolkit.fluxcd.io/name"):
-		return "is tracked by Flux"
-	case o.Labels.Has("app.kubernetes.io/instance") && !o.Annotations.Has("meta.helm.sh/release-name"):
-		// Argo CD's mark before v3, which others set too.
-		return "has the label app.kubernetes.io/instance, so may be tracked by Argo CD"
-	default:
-		return ""
+	for _, manager := range controllers.ManagersOf(o) {
+		switch {
+		case manager.Guessed:
+			return "has the label app.kubernetes.io/instance, so may be tracked by " + manager.Tool
+		case manager.Reconciles:
+			return "is tracked by " + manager.Tool
+		}
 	}
+	return ""
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/plan"
+	"github.com/kubectl-owner/kubectl-owner/internal/predict"
 	"github.com/kubectl-owner/kubectl-owner/internal/text"
 )
 
@@ -49,17 +50,33 @@ func newOwners(c *plan.Change) ([]metav1.OwnerReference, bool) {
 	return created.OwnerReferences, len(created.OwnerReferences) > 0
 }
 
-// Assess tries a plan made elsewhere, such as an undo, on the collector's model,
-// and adds fates and guards to it. If it hands anything to the collector, Assess
-// returns a sentence that says so. What the plan creates is added to the inventory.
-func Assess(p *plan.Plan, inv *inventory.Inventory) (danger string) {
-	changes := slices.DeleteFunc(p.Changes(), func(c *plan.Change) bool { return !concernsCollector(c) })
-	for _, c := range changes {
-		if c.Action == plan.Create && inv.Get(c.Object.Key()) == nil {
+// SimulateCreates adds to the inventory those objects of the plan's that Assess needs to exist.
+func SimulateCreates(p *plan.Plan, inv *inventory.Inventory) {
+	for _, c := range p.Changes() {
+		if c.Action == plan.Create && concernsCollector(c) && inv.Get(c.Object.Key()) == nil {
 			inv.Add(objectOf(c))
 		}
 	}
-	scenario := graph.Scenario{Owners: map[*inventory.Object][]metav1.OwnerReference{}}
+}
+
+// Assessment is what a plan made elsewhere, such as an undo, would lead to.
+type Assessment struct {
+	// Danger is a sentence that says what the plan gets deleted, if anything.
+	Danger string
+	// Gaps may hide more of that.
+	Gaps []inventory.Gap
+
+	changes       []*plan.Change
+	graph         *graph.Graph
+	owners        map[*inventory.Object][]metav1.OwnerReference
+	before, after *predict.Prediction
+}
+
+// Assess tries the plan on the model.
+func Assess(p *plan.Plan, model *predict.Model) *Assessment {
+	inv := model.Inventory()
+	changes := slices.DeleteFunc(p.Changes(), func(c *plan.Change) bool { return !concernsCollector(c) })
+	scenario := predict.Scenario{Owners: map[*inventory.Object][]metav1.OwnerReference{}}
 	deleted := map[*inventory.Object]bool{}
 	var doomed, doubtful []string
 	for _, c := range changes {
@@ -73,15 +90,8 @@ func Assess(p *plan.Plan, inv *inventory.Inventory) (danger string) {
 		}
 	}
 
-	g := graph.New(inv)
-	before := g.Predict(graph.Scenario{})
-	after, victims := harmed(g, before, scenario)
-	for _, c := range changes {
-		if o := inv.Get(c.Object.Key()); o != nil && !deleted[o] {
-			c.Fate = &plan.Fates{Before: before.Outcome(o), After: after.Outcome(o)}
-			guardOwners(c, g, o, scenario.Owners[o])
-		}
-	}
+	before := model.Predict(predict.Scenario{})
+	after, victims := harmed(model, before, scenario)
 	for _, o := range victims {
 		switch {
 		case deleted[o]:
@@ -91,7 +101,21 @@ func Assess(p *plan.Plan, inv *inventory.Inventory) (danger string) {
 			doomed = append(doomed, o.String())
 		}
 	}
-	return describeDanger(doomed, doubtful)
+	victims = slices.DeleteFunc(victims, func(o *inventory.Object) bool { return deleted[o] })
+	return &Assessment{
+		Danger: describeDanger(doomed, doubtful), Gaps: append(after.Follow(victims...), after.Reach(victims...)...),
+		changes: changes, graph: model.Graph, owners: scenario.Owners, before: before, after: after,
+	}
+}
+
+// Annotate adds fates and guards to the plan's changes of references.
+func (a *Assessment) Annotate() {
+	for _, c := range a.changes {
+		if o := a.graph.Inventory().Get(c.Object.Key()); o != nil && c.Action != plan.Delete {
+			c.Fate = &plan.Fates{Before: a.before.Outcome(o), After: a.after.Outcome(o)}
+			guardOwners(c, a.graph, o, a.owners[o])
+		}
+	}
 }
 
 func describeDanger(doomed, doubtful []string) string {

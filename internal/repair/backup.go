@@ -10,6 +10,7 @@ import (
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/plan"
+	"github.com/kubectl-owner/kubectl-owner/internal/predict"
 )
 
 // Restoration is what live objects lack of the references that a backup of them has.
@@ -23,11 +24,11 @@ type Restoration struct {
 
 // FromBackup plans to put back each saved reference, with today's UID. Objects
 // and owners are matched by name, since a restore changes every UID.
-func FromBackup(g *graph.Graph, saved []*inventory.Object, options audit.Options) *Restoration {
-	r, d := &Restoration{options: options}, newDraft(g)
+func FromBackup(model *predict.Model, saved []*inventory.Object, options audit.Options) *Restoration {
+	r, d := &Restoration{options: options}, newDraft(model)
 	seen := map[*inventory.Object]bool{}
 	for _, was := range saved {
-		o := g.Inventory().Get(was.Key())
+		o := model.Inventory().Get(was.Key())
 		if o == nil || o.Terminating() || seen[o] {
 			continue
 		}
@@ -87,10 +88,10 @@ func (r *Restoration) restore(d *draft, p *proposal, saved metav1.OwnerReference
 	r.Findings = append(r.Findings, f)
 }
 
-// VeleroBackups names the backups from which Velero restored those of the objects that have no owner.
-func VeleroBackups(objects []*inventory.Object) (backups []string, ownerless int) {
+// VeleroBackups names the backups from which Velero restored those of the selected objects that have no owner.
+func VeleroBackups(objects []*inventory.Object, selects func(inventory.Key, inventory.Pairs) bool) (backups []string, ownerless int) {
 	for _, o := range objects {
-		if len(o.Owners) == 0 && o.Labels.Has("velero.io/restore-name") {
+		if len(o.Owners) == 0 && o.Labels.Has("velero.io/restore-name") && selects(o.Key(), o.Labels) {
 			ownerless++
 			if name := o.Labels.Get("velero.io/backup-name"); name != "" && !slices.Contains(backups, name) {
 				backups = append(backups, name)

@@ -1,6 +1,6 @@
 // Package repair decides how owner references should change: to mend what an
 // audit found, at the user's word, or around a restore. Every change is first
-// tried on the collector's model. It does no I/O, and imports only rules and values.
+// tried on the model of deletion. It does no I/O, and imports only rules and values.
 package repair
 
 import (
@@ -12,6 +12,7 @@ import (
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/plan"
+	"github.com/kubectl-owner/kubectl-owner/internal/predict"
 )
 
 // proposal is one object's new references.
@@ -25,14 +26,17 @@ type proposal struct {
 
 // draft is proposals that have yet to be tried on the model.
 type draft struct {
+	model         *predict.Model
 	graph         *graph.Graph
-	before, after *graph.Prediction
+	before, after *predict.Prediction
 	proposals     []*proposal
 	// accepted is filled by simulate.
 	accepted map[*inventory.Object]*proposal
 }
 
-func newDraft(g *graph.Graph) *draft { return &draft{graph: g, before: g.Predict(graph.Scenario{})} }
+func newDraft(model *predict.Model) *draft {
+	return &draft{model: model, graph: model.Graph, before: model.Predict(predict.Scenario{})}
+}
 
 func (d *draft) propose(p *proposal) {
 	if len(p.reasons) > 0 && !slices.EqualFunc(p.owners, p.object.Owners, sameReference) {
@@ -63,15 +67,15 @@ func (d *draft) simulate() (rejected []*proposal) {
 	}
 }
 
-func (d *draft) try(proposals []*proposal) (after *graph.Prediction, victims []*inventory.Object) {
+func (d *draft) try(proposals []*proposal) (after *predict.Prediction, victims []*inventory.Object) {
 	owners := map[*inventory.Object][]metav1.OwnerReference{}
 	for _, p := range proposals {
 		owners[p.object] = p.owners
 	}
-	return harmed(d.graph, d.before, graph.Scenario{Owners: owners})
+	return harmed(d.model, d.before, predict.Scenario{Owners: owners})
 }
 
-// selfHarming lists the proposals that condemn their own objects. One beneath
+// selfHarming lists the proposals that get their own objects deleted. One beneath
 // another such may be sound once that is turned down, so it waits its turn.
 func (d *draft) selfHarming(victims []*inventory.Object) []*proposal {
 	var all []*proposal
@@ -128,9 +132,12 @@ func (d *draft) rejectFirstHarmful(standing []*proposal) {
 
 // harmed predicts a scenario, and lists the objects that are worse off in it,
 // other than those already on their way out.
-func harmed(g *graph.Graph, before *graph.Prediction, scenario graph.Scenario) (*graph.Prediction, []*inventory.Object) {
-	after := g.Predict(scenario)
-	return after, slices.DeleteFunc(slices.Clone(after.Reached()), func(o *inventory.Object) bool {
+func harmed(model *predict.Model, before *predict.Prediction, scenario predict.Scenario) (*predict.Prediction, []*inventory.Object) {
+	after := model.Predict(scenario)
+	reached := after.Reached()
+	// What the scenario sets going, or lets finish, may take more along than was read.
+	after.Follow(slices.DeleteFunc(slices.Clone(reached), func(o *inventory.Object) bool { return before.Outcome(o) == after.Outcome(o) })...)
+	return after, slices.DeleteFunc(reached, func(o *inventory.Object) bool {
 		was, is := before.Outcome(o), after.Outcome(o)
 		_, changed := scenario.Owners[o]
 		// Two unknowns need not be the same fate, so nothing is changed between them.
@@ -140,7 +147,7 @@ func harmed(g *graph.Graph, before *graph.Prediction, scenario graph.Scenario) (
 	})
 }
 
-func wouldBe(after *graph.Prediction, o *inventory.Object) string {
+func wouldBe(after *predict.Prediction, o *inventory.Object) string {
 	if after.Outcome(o).Worst() == finding.Unknown {
 		return "might then be deleted: " + after.Reason(o)
 	}

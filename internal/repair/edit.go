@@ -11,6 +11,7 @@ import (
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/plan"
+	"github.com/kubectl-owner/kubectl-owner/internal/predict"
 	"github.com/kubectl-owner/kubectl-owner/internal/text"
 )
 
@@ -30,14 +31,14 @@ type editor struct {
 }
 
 // Set plans to make the owner own each child.
-func Set(g *graph.Graph, children []*inventory.Object, owner *inventory.Object, flags Flags) (*plan.Plan, error) {
-	e := &editor{draft: newDraft(g)}
+func Set(model *predict.Model, children []*inventory.Object, owner *inventory.Object, flags Flags) (*plan.Plan, error) {
+	e := &editor{draft: newDraft(model)}
 	e.give(children, owner, func(p *proposal) {
 		p.reasons = []string{"make " + owner.Type.Kind + " " + owner.Name + " an owner"}
-		p.owners = repointed(g, p.object, owner, func(metav1.OwnerReference) bool { return false })
+		p.owners = repointed(e.graph, p.object, owner, func(metav1.OwnerReference) bool { return false })
 		i := slices.IndexFunc(p.owners, func(ref metav1.OwnerReference) bool { return ref.UID == owner.UID })
 		if i < 0 {
-			i, p.owners = len(p.owners), append(p.owners, pointAt(g, p.object, metav1.OwnerReference{}, owner))
+			i, p.owners = len(p.owners), append(p.owners, pointAt(e.graph, p.object, metav1.OwnerReference{}, owner))
 		}
 		if flags.Controller != nil {
 			p.owners[i].Controller = flags.Controller
@@ -50,8 +51,8 @@ func Set(g *graph.Graph, children []*inventory.Object, owner *inventory.Object, 
 }
 
 // Transfer plans to point the matching references of each candidate at another owner, flags and all.
-func Transfer(g *graph.Graph, candidates []*inventory.Object, from Match, to *inventory.Object) (*plan.Plan, error) {
-	e := &editor{draft: newDraft(g)}
+func Transfer(model *predict.Model, candidates []*inventory.Object, from Match, to *inventory.Object) (*plan.Plan, error) {
+	e := &editor{draft: newDraft(model)}
 	var children []*inventory.Object
 	for _, o := range candidates {
 		switch {
@@ -65,14 +66,14 @@ func Transfer(g *graph.Graph, candidates []*inventory.Object, from Match, to *in
 	}
 	e.give(children, to, func(p *proposal) {
 		p.reasons = []string{"hand over to " + to.Type.Kind + " " + to.Name}
-		p.owners = repointed(g, p.object, to, from)
+		p.owners = repointed(e.graph, p.object, to, from)
 	})
 	return e.finish()
 }
 
 // Remove plans to take the matching references off each child.
-func Remove(g *graph.Graph, children []*inventory.Object, match Match) (*plan.Plan, error) {
-	e := &editor{draft: newDraft(g)}
+func Remove(model *predict.Model, children []*inventory.Object, match Match) (*plan.Plan, error) {
+	e := &editor{draft: newDraft(model)}
 	for _, o := range children {
 		p := &proposal{object: o}
 		var others []string

@@ -8,9 +8,9 @@ import (
 
 	"github.com/kubectl-owner/kubectl-owner/internal/audit"
 	it "github.com/kubectl-owner/kubectl-owner/internal/dev/inventorytest"
-	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/plan"
+	"github.com/kubectl-owner/kubectl-owner/internal/predict"
 )
 
 func naming(name string) Match {
@@ -22,7 +22,7 @@ func TestSetReplacesAStaleReferenceAndKeepsTheOthers(t *testing.T) {
 	app := c.Add("v1 ConfigMap shop/app")
 	c.Add("v1 Secret shop/child", it.OwnedBy(c.Add("v1 Node n")), it.OwnedBy(app, it.Stale, it.Controller))
 	for controller, want := range map[*bool]string{nil: " controller", new(false): ""} {
-		p, err := Set(graph.New(c.Inventory), c.Objects()[2:], app, Flags{Controller: controller})
+		p, err := Set(predict.New(c.Inventory), c.Objects()[2:], app, Flags{Controller: controller})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -38,7 +38,7 @@ func TestSetRefusesAnOwnerThatIsItselfInDanger(t *testing.T) {
 	c.Doubt(unread.Key())
 	doubtful := c.Add("v1 ConfigMap shop/doubtful", it.OwnedBy(unread))
 	for owner, want := range map[*inventory.Object]string{doomed: "would then be deleted", doubtful: "might then be deleted"} {
-		if _, err := Set(graph.New(c.Inventory), []*inventory.Object{child}, owner, Flags{}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Set(predict.New(c.Inventory), []*inventory.Object{child}, owner, Flags{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("error %v, want %q", err, want)
 		}
 	}
@@ -47,7 +47,7 @@ func TestSetRefusesAnOwnerThatIsItselfInDanger(t *testing.T) {
 func TestRemoveRefusesWhereEveryOwnerIsUnread(t *testing.T) {
 	c := it.Dump(t)
 	c.Add("v1 Secret shop/child", it.OwnedBy(c.Unlisted("v1 ConfigMap shop/a")), it.OwnedBy(c.Unlisted("v1 ConfigMap shop/b")))
-	if _, err := Remove(graph.New(c.Inventory), c.Objects(), naming("a")); err == nil {
+	if _, err := Remove(predict.New(c.Inventory), c.Objects(), naming("a")); err == nil {
 		t.Error("what may be its only living owner was removed")
 	}
 }
@@ -57,7 +57,7 @@ func TestTransferToADependentOfTheOldOwner(t *testing.T) {
 	old := c.Add("apps/v1 ReplicaSet shop/old")
 	heir := c.Add("apps/v1 ReplicaSet shop/heir", it.OwnedBy(old))
 	c.Add("v1 Pod shop/pod", it.OwnedBy(old, it.Controller), it.OwnedBy(heir))
-	p, err := Transfer(graph.New(c.Inventory), c.Objects(), naming("old"), heir)
+	p, err := Transfer(predict.New(c.Inventory), c.Objects(), naming("old"), heir)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -66,7 +66,7 @@ func TestTransferToADependentOfTheOldOwner(t *testing.T) {
 		"ReplicaSet shop/heir will release it unless its labels match the selector, and may otherwise delete it as surplus.")
 }
 
-func TestAssessNamesWhatAnUndoCondemns(t *testing.T) {
+func TestAssessNamesWhatAnUndoGetsDeleted(t *testing.T) {
 	c := it.Cluster(t)
 	created := c.Add("v1 ConfigMap shop/created")
 	c.Add("v1 Secret shop/adopted", it.OwnedBy(created))
@@ -75,7 +75,7 @@ func TestAssessNamesWhatAnUndoCondemns(t *testing.T) {
 	p.Create(c.Unlisted("v1 ConfigMap shop/back").Ref(),
 		[]byte(`{"metadata":{"ownerReferences":[{"apiVersion":"v1","kind":"ConfigMap","name":"gone","uid":"u"}]}}`), "undo")
 	p.Patch(c.Unlisted("v1 Secret shop/unread"), "undo").SetOwners([]metav1.OwnerReference{{Name: "x"}})
-	expect(t, []string{Assess(&p, c.Inventory)},
+	expect(t, []string{assess(&p, c.Inventory)},
 		"After this, the garbage collector will delete 2 objects (ConfigMap shop/back and Secret shop/adopted) and may delete 1 object (Secret shop/unread).")
 }
 
@@ -91,7 +91,7 @@ func TestFromBackup(t *testing.T) {
 	c.Add("v1 Secret shop/stale", it.OwnedBy(app, it.Controller))
 	c.Add("v1 Secret shop/taken", it.OwnedBy(rival, it.Controller))
 	c.Add("v1 Secret shop/early")
-	expect(t, describe(&FromBackup(graph.New(c.Inventory), backup.Objects(), audit.Options{}).Plan, c.Inventory),
+	expect(t, describe(&FromBackup(predict.New(c.Inventory), backup.Objects(), audit.Options{}).Plan, c.Inventory),
 		"stripped: v1 ConfigMap rival v1 ConfigMap app controller", "stale: v1 ConfigMap app controller",
 		"taken left: owner-stripped", "early left: owner-stripped")
 }
@@ -113,4 +113,11 @@ func TestMappingsMoveNamespacesAndWhatTheyOwn(t *testing.T) {
 	if _, err := ParseMappings([]string{"a:b", "a:c"}); err == nil {
 		t.Error("one namespace was mapped to two")
 	}
+}
+
+func assess(p *plan.Plan, inv *inventory.Inventory) string {
+	SimulateCreates(p, inv)
+	assessment := Assess(p, predict.New(inv))
+	assessment.Annotate()
+	return assessment.Danger
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/plan"
+	"github.com/kubectl-owner/kubectl-owner/internal/predict"
 )
 
 // Orphans is what to do about a reference whose owner is really gone.
@@ -28,13 +29,13 @@ var linkChecks = []string{
 }
 
 // Fix plans the safe repair of each finding that has one, and records the others as left alone.
-func Fix(to *plan.Plan, g *graph.Graph, findings []finding.Finding, orphans Orphans) {
-	d := newDraft(g)
+func Fix(to *plan.Plan, model *predict.Model, findings []finding.Finding, orphans Orphans) {
+	d := newDraft(model)
 	var objects []*inventory.Object
 	var others []finding.Finding
 	checks := map[*inventory.Object][]string{}
 	for _, f := range findings {
-		o := g.Inventory().Get(f.Object.Key())
+		o := model.Inventory().Get(f.Object.Key())
 		if o == nil || !slices.Contains(linkChecks, f.Check) {
 			others = append(others, f)
 			continue
@@ -47,7 +48,7 @@ func Fix(to *plan.Plan, g *graph.Graph, findings []finding.Finding, orphans Orph
 	slices.SortFunc(objects, inventory.CompareObjects)
 	mended := map[*inventory.Object][]string{}
 	for _, o := range objects {
-		m := &mender{graph: g, orphans: orphans, proposal: proposal{object: o}}
+		m := &mender{graph: model.Graph, orphans: orphans, proposal: proposal{object: o}}
 		m.mendAll(checks[o])
 		d.propose(&m.proposal)
 		to.LeftAlone, mended[o] = append(to.LeftAlone, m.left...), m.mended
@@ -62,7 +63,7 @@ func Fix(to *plan.Plan, g *graph.Graph, findings []finding.Finding, orphans Orph
 	}
 	d.commit(to)
 	for _, f := range others {
-		if o := g.Inventory().Get(f.Object.Key()); o == nil || !d.finishesDeleting(o) {
+		if o := model.Inventory().Get(f.Object.Key()); o == nil || !d.finishesDeleting(o) {
 			to.LeftAlone = append(to.LeftAlone, plan.LeftAlone{Object: f.Object, Check: f.Check, Reason: f.Message, Remedy: f.Remedy})
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/plan"
+	"github.com/kubectl-owner/kubectl-owner/internal/predict"
 )
 
 func fix(inv *inventory.Inventory, orphans Orphans, checks ...string) *plan.Plan {
@@ -25,8 +26,8 @@ func fix(inv *inventory.Inventory, orphans Orphans, checks ...string) *plan.Plan
 	if checks == nil {
 		checks = linkChecks
 	}
-	result := audit.Run(inv, audit.Options{Checks: checks})
-	Fix(&p, result.Graph, result.Findings, orphans)
+	result := audit.Run(predict.New(inv), audit.Options{Checks: checks})
+	Fix(&p, predict.New(inv), result.Findings, orphans)
 	return &p
 }
 
@@ -183,8 +184,8 @@ func TestAPlanHarmsNothingWhereverItStopsConformance(t *testing.T) {
 		planned += len(p.Changes())
 
 		owners := map[*inventory.Object][]metav1.OwnerReference{}
-		g := graph.New(inv)
-		before := g.Predict(graph.Scenario{})
+		g := predict.New(inv)
+		before := g.Predict(predict.Scenario{})
 		done := map[*plan.Change]bool{}
 		for range p.Changes() {
 			ready := slices.DeleteFunc(p.Changes(), func(c *plan.Change) bool {
@@ -193,7 +194,7 @@ func TestAPlanHarmsNothingWhereverItStopsConformance(t *testing.T) {
 			c := ready[rapid.IntRange(0, len(ready)-1).Draw(r, "next")]
 			done[c] = true
 			owners[inv.Get(c.Object.Key())], _ = newOwners(c)
-			after := g.Predict(graph.Scenario{Owners: owners})
+			after := g.Predict(predict.Scenario{Owners: owners})
 			for _, o := range inv.Objects() {
 				was, is := before.Outcome(o), after.Outcome(o)
 				if !o.Terminating() && !before.Deleting(o) && (is.Fate.Harm() > was.Fate.Harm() || is.Eventually.Harm() > was.Eventually.Harm()) {

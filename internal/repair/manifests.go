@@ -13,6 +13,7 @@ import (
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/plan"
+	"github.com/kubectl-owner/kubectl-owner/internal/predict"
 )
 
 // unborn begins the stand-in for a UID that the server has yet to choose.
@@ -27,16 +28,16 @@ type Applied struct {
 	bare map[*inventory.Object]bool
 }
 
-// Imagine adds the manifests to the cluster's inventory. Their own UIDs count
+// SimulateApply adds the manifests to the cluster's inventory. Their own UIDs count
 // for nothing: one that exists keeps the live object's, and the others get new ones.
-func Imagine(inv *inventory.Inventory, manifests []*inventory.Object) *Applied {
+func SimulateApply(inv *inventory.Inventory, manifests []*inventory.Object) *Applied {
 	a := &Applied{inv: inv, bare: map[*inventory.Object]bool{}}
 	for i, manifest := range manifests {
 		o := inv.Get(manifest.Key())
 		if o == nil {
 			o = &inventory.Object{
 				Type: manifest.Type, Namespace: manifest.Namespace, Name: manifest.Name, UID: types.UID(fmt.Sprint(unborn, i)),
-				Labels: manifest.Labels, Finalizers: manifest.Finalizers,
+				Labels: manifest.Labels, Annotations: manifest.Annotations, Finalizers: manifest.Finalizers, Details: manifest.Details,
 			}
 			inv.Add(o)
 		}
@@ -51,12 +52,12 @@ func Imagine(inv *inventory.Inventory, manifests []*inventory.Object) *Applied {
 func isUnborn(uid types.UID) bool { return strings.HasPrefix(string(uid), unborn) }
 
 // Audit says what would become of the manifests, by those of the reference checks that options run.
-func (a *Applied) Audit(options audit.Options) *audit.Result {
+func (a *Applied) Audit(model *predict.Model, options audit.Options) *audit.Result {
 	inFiles := map[inventory.Key]bool{}
 	for _, o := range a.objects {
 		inFiles[o.Key()] = true
 	}
-	result := audit.Run(a.inv, audit.Options{
+	result := audit.Run(model, audit.Options{
 		Checks:  append(slices.Clone(linkChecks), audit.MultipleControllers),
 		Selects: func(key inventory.Key, _ inventory.Pairs) bool { return inFiles[key] },
 	})
@@ -107,7 +108,7 @@ type Mended struct {
 
 // Mend repairs the references. A later Audit judges the repaired manifests.
 func (a *Applied) Mend(options audit.Options, orphans Orphans) *Mended {
-	result, d := &Mended{}, newDraft(graph.New(a.inv))
+	result, d := &Mended{}, newDraft(predict.New(a.inv))
 	deferred := map[*inventory.Object]int{}
 	for _, o := range a.objects {
 		if a.bare[o] {

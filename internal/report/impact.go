@@ -7,7 +7,7 @@ import (
 	"github.com/olekukonko/tablewriter/pkg/twwidth"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
-	"github.com/kubectl-owner/kubectl-owner/internal/impact"
+	"github.com/kubectl-owner/kubectl-owner/internal/predict"
 	"github.com/kubectl-owner/kubectl-owner/internal/text"
 )
 
@@ -15,7 +15,7 @@ import (
 const alikeShown = 10
 
 // Impact writes what a deletion comes to: the objects, worst first, their counts, and the data at stake.
-func (p *Page) Impact(r *impact.Result) {
+func (p *Page) Impact(r *predict.Impact) {
 	p.reached(r.Objects)
 	if p.NoHeaders {
 		return
@@ -63,9 +63,9 @@ func runs[T any](items []T, compare func(a, b T) int) [][]T {
 	return split
 }
 
-func (p *Page) reached(objects []impact.Reached) {
+func (p *Page) reached(objects []predict.Reached) {
 	var rows []Row
-	for _, alike := range runs(objects, func(a, b impact.Reached) int {
+	for _, alike := range runs(objects, func(a, b predict.Reached) int {
 		return cmp.Or(
 			cmp.Compare(b.Worst().Harm(), a.Worst().Harm()), cmp.Compare(a.Object.Kind, b.Object.Kind),
 			cmp.Compare(a.String(), b.String()),
@@ -98,7 +98,7 @@ func (p *Page) fits(rows []Row, columns int) bool {
 	})
 }
 
-func (p *Page) counts(counts []impact.Count) {
+func (p *Page) counts(counts []predict.Count) {
 	rows := make([]Row, len(counts))
 	for i, c := range counts {
 		rows[i].Cells = Cells(c.Kind, text.Number(c.Deleted)+stuckForNow(c), text.Number(c.Stuck), text.Number(c.Kept), text.Number(c.Unknown))
@@ -106,13 +106,13 @@ func (p *Page) counts(counts []impact.Count) {
 	p.Table([]string{"KIND", "DELETED", "STUCK", "KEPT", "UNKNOWN"}, rows)
 }
 
-func (p *Page) dataAtStake(data []impact.AtStake) {
+func (p *Page) dataAtStake(data []predict.AtStake) {
 	if len(data) == 0 {
 		return
 	}
 	p.Blank()
 	p.Indent(0, Cell{"Data at stake:", Bad})
-	for _, alike := range runs(data, func(a, b impact.AtStake) int {
+	for _, alike := range runs(data, func(a, b predict.AtStake) int {
 		return cmp.Or(cmp.Compare(a.Object.Kind, b.Object.Kind), cmp.Compare(a.ReclaimPolicy, b.ReclaimPolicy))
 	}) {
 		shown, more := p.first(len(alike))
@@ -130,7 +130,7 @@ func (p *Page) dataAtStake(data []impact.AtStake) {
 }
 
 // ImpactTally reads "5 objects: 4 deleted and 1 kept".
-func ImpactTally(r *impact.Result) string {
+func ImpactTally(r *predict.Impact) string {
 	total := r.Total()
 	var parts []string
 	add := func(n int, fate string) {
@@ -145,7 +145,7 @@ func ImpactTally(r *impact.Result) string {
 	return text.Count(len(r.Objects), "object") + ": " + text.List(parts, len(parts))
 }
 
-func stuckForNow(c impact.Count) string {
+func stuckForNow(c predict.Count) string {
 	if c.StuckForNow == 0 {
 		return ""
 	}

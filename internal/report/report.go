@@ -41,13 +41,18 @@ type Summary struct {
 
 // New reports on an inventory. The gaps are added to the inventory's own.
 func New(inv *inventory.Inventory, findings []finding.Finding, gaps []inventory.Gap) *Report {
+	return Narrow(inv, findings, slices.Concat(inv.Gaps(), gaps))
+}
+
+// Narrow is New for an answer on which only some of the inventory's gaps bear. The gaps given are all that do.
+func Narrow(inv *inventory.Inventory, findings []finding.Finding, gaps []inventory.Gap) *Report {
 	r := &Report{
 		APIVersion:  APIVersion,
 		Kind:        "Report",
 		Cluster:     inv.Cluster,
 		GeneratedAt: time.Now().UTC().Truncate(time.Second),
 		Summary:     Summary{Objects: len(inv.Objects())},
-		Gaps:        inventory.SortGaps(slices.Concat(inv.Gaps, gaps)),
+		Gaps:        inventory.SortGaps(gaps),
 	}
 	r.SetFindings(findings)
 	return r

@@ -13,8 +13,8 @@ import (
 	. "github.com/kubectl-owner/kubectl-owner/internal/dev/inventorytest"
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
-	"github.com/kubectl-owner/kubectl-owner/internal/impact"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
+	"github.com/kubectl-owner/kubectl-owner/internal/predict"
 	"github.com/kubectl-owner/kubectl-owner/internal/report"
 	"github.com/kubectl-owner/kubectl-owner/internal/text"
 	"github.com/kubectl-owner/kubectl-owner/internal/tree"
@@ -67,7 +67,7 @@ func TestHostileNamesStayText(t *testing.T) {
 	b.Add("v1 Secret s/"+hostile, OwnedBy(root, Controller))
 	g := graph.New(b.Inventory)
 	down := tree.Build(g, root, tree.Down)
-	result := impact.Of(g, []graph.Delete{{Object: root}})
+	result := predict.New(g.Inventory()).Impact(predict.Scenario{Deletes: []graph.Delete{{Object: root}}})
 	cause := report.NewCause(result.Prediction.Blockage(root).Causes[0], func(command string) string { return command })
 
 	const dotLabel, mermaidLabel = `"([^"\\&]|\\["\\n]|&amp;)*"`, `"([\w ./,-]|#\d+;|<br/>)*"`
@@ -125,7 +125,7 @@ func answerAll(t testing.TB, shape string, n int) func() {
 	shapes[shape](dying, dyingRoot, n, Terminating(metav1.FinalizerDeleteDependents)).Finalizers = []string{"a/b"}
 	return func() {
 		g := graph.New(alive.Inventory)
-		result := impact.Of(g, []graph.Delete{{Object: root, Policy: metav1.DeletePropagationForeground}})
+		result := predict.New(g.Inventory()).Impact(predict.Scenario{Deletes: []graph.Delete{{Object: root, Policy: metav1.DeletePropagationForeground}}})
 		if total := result.Total(); total.Deleted != n+1 || result.Prediction.Outcome(root).Fate != finding.Stuck {
 			t.Fatalf("%s: %+v, and the root is %v", shape, total, result.Prediction.Outcome(root))
 		}

@@ -20,11 +20,11 @@ type Cause struct {
 	Remedies []graph.Remedy `json:"remedies"`
 }
 
-// NewCause words a cause. Each command passes through aim.
-func NewCause(c graph.Cause, aim func(command string) string) Cause {
+// NewCause words a cause. Each command passes through withClusterFlags.
+func NewCause(c graph.Cause, withClusterFlags func(command string) string) Cause {
 	message, remedies := c.String(), c.Remedies()
 	for i := range remedies {
-		remedies[i].Command = aim(remedies[i].Command)
+		remedies[i].Command = withClusterFlags(remedies[i].Command)
 	}
 	return Cause{c.Kind, c.Object.Ref(), c.Name, c.Forever, strings.ToUpper(message[:1]) + message[1:] + ".", remedies}
 }

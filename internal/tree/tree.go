@@ -5,6 +5,7 @@ package tree
 import (
 	"slices"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
@@ -21,9 +22,9 @@ const (
 
 // Tree is flat, so that a document of it does not nest, however deep ownership goes.
 type Tree struct {
-	Root      inventory.Ref `json:"root"`
-	Direction Direction     `json:"direction"`
-	ManagedBy []Manager     `json:"managedBy"`
+	Root      inventory.Ref        `json:"root"`
+	Direction Direction            `json:"direction"`
+	ManagedBy []controller.Manager `json:"managedBy"`
 	// Nodes start with the root. An ID is an index into them.
 	Nodes []*Node `json:"nodes"`
 	Edges []*Edge `json:"edges"`

@@ -13,6 +13,7 @@ import (
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/plan"
 	"github.com/kubectl-owner/kubectl-owner/internal/report"
+	"github.com/kubectl-owner/kubectl-owner/internal/source"
 	"github.com/kubectl-owner/kubectl-owner/internal/source/live"
 	"github.com/kubectl-owner/kubectl-owner/internal/text"
 )
@@ -53,9 +54,8 @@ func (o *options) migrate(ctx context.Context, config *datamover.Config) error {
 }
 
 // read lists the profiles and their users, and settles the version to write.
-func (o *options) read(ctx context.Context) (*cli.Reading, error) {
-	source := cli.Source{Env: o.env}
-	reading, err := source.Read(ctx, live.Options{
+func (o *options) read(ctx context.Context) (*source.Reading, error) {
+	reading, err := o.env.Cluster().Read(ctx, source.Options{
 		Kinds: func(r *inventory.Resource) bool { return slices.Contains(datamover.Kinds, r.GroupKind()) },
 		Needs: datamover.Needs,
 	})
@@ -73,17 +73,14 @@ func (o *options) read(ctx context.Context) (*cli.Reading, error) {
 	}
 	o.decisions.Version = cmp.Or(o.decisions.Version, served.Versions[0])
 
-	// Other groups that fail say nothing about the data mover, and the server's dry run stands in for an unread CRD.
-	gaps := slices.DeleteFunc(slices.Clone(reading.Gaps), func(gap inventory.Gap) bool { return !datamover.Concerns(gap) })
-	if err := reading.Client.Confirm(ctx, reading.Inventory, []inventory.Key{datamover.ProfileCRD}, datamover.Needs); err != nil {
-		return nil, err
-	}
-	reading.Gaps = gaps
-	err = reading.Client.Confirm(ctx, reading.Inventory, datamover.Suspected(reading.Inventory, o.decisions), datamover.Needs)
+	err = cmp.Or(
+		reading.Confirm(ctx, []inventory.Key{datamover.ProfileCRD}, datamover.Needs),
+		reading.Confirm(ctx, datamover.Suspected(reading.Inventory, o.decisions), datamover.Needs),
+	)
 	return reading, err
 }
 
-func (o *options) verify(reading *cli.Reading, migration *datamover.Migration, sourceGone error) error {
+func (o *options) verify(reading *source.Reading, migration *datamover.Migration, sourceGone error) error {
 	if err := migration.Verify(reading.Inventory); err != nil {
 		return err
 	}
@@ -101,7 +98,7 @@ func (o *options) verify(reading *cli.Reading, migration *datamover.Migration, s
 	return cli.Exit(o.failOn.Code(document.Report))
 }
 
-func (o *options) apply(ctx context.Context, reading *cli.Reading, migration *datamover.Migration, source *inventory.Object) error {
+func (o *options) apply(ctx context.Context, reading *source.Reading, migration *datamover.Migration, source *inventory.Object) error {
 	changes, err := migration.Plan(reading.Inventory)
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/cli"
@@ -25,8 +26,10 @@ type manifestList struct {
 }
 
 func (o *options) document(inv *inventory.Inventory, migration *datamover.Migration) document {
-	d := document{report.New(inv, migration.Findings, migration.Gaps), migration.Profiles}
-	o.env.AimRemedies(d.Findings)
+	// Other groups that fail say nothing about the data mover, and the server's dry run stands in for an unread CRD.
+	gaps := slices.DeleteFunc(slices.Clone(inv.Gaps()), func(gap inventory.Gap) bool { return !datamover.Concerns(gap) })
+	d := document{report.Narrow(inv, migration.Findings, append(gaps, migration.Gaps...)), migration.Profiles}
+	o.env.AddClusterFlags(d.Findings)
 	return d
 }
 

@@ -4,30 +4,29 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/audit"
+	"github.com/kubectl-owner/kubectl-owner/internal/baseline"
 	"github.com/kubectl-owner/kubectl-owner/internal/cli"
+	"github.com/kubectl-owner/kubectl-owner/internal/engine"
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/report"
-	"github.com/kubectl-owner/kubectl-owner/internal/source/live"
 	"github.com/kubectl-owner/kubectl-owner/internal/text"
 )
 
 type auditOptions struct {
-	*inspector
+	*auditFlags
 	env      *cli.Env
 	output   *cli.Output
 	failOn   cli.FailOn
-	restore  *restore
-	cmd      *cobra.Command
+	exclude  []string
 	timeout  time.Duration
-	baseline baselineFlags
+	baseline engine.BaselineFiles
 	fleet    fleetFlags
 }
 
@@ -58,16 +57,16 @@ and give the command that mends it. Nothing is changed.`,
   kubectl owner audit -A --contexts 'prod-*' --write-baseline baseline.yaml
   kubectl owner audit -A --contexts 'prod-*' --baseline baseline.yaml --timeout 10m -o junit`,
 	}
-	o := &auditOptions{inspector: newInspector(env, cmd), env: env, cmd: cmd, output: cli.NewOutput(env, cmd, "name", "junit", "prometheus")}
-	o.addScopeFlags(cmd)
+	o := &auditOptions{auditFlags: newAuditFlags(env, cmd), env: env, output: cli.NewOutput(env, cmd, "name", "junit", "prometheus")}
+	o.addChecks()
 	o.source.AddDumpFlags(cmd)
 	o.source.AddConcurrencyFlag(cmd)
 	o.failOn.AddFlag(cmd)
-	o.baseline.addTo(cmd)
+	cmd.Flags().StringVar(&o.baseline.From, "baseline", "", "File of accepted findings and gaps, which do not set the exit code")
+	cmd.Flags().StringVar(&o.baseline.To, "write-baseline", "", "Accept this run's findings and gaps, by adding them to this file")
 	o.fleet.addTo(cmd, env)
-	cmd.Flags().StringSliceVar(&o.read.Exclude, "exclude-resources", nil, "Resources never to request, such as secrets; each is a gap")
+	cmd.Flags().StringSliceVar(&o.exclude, "exclude-resources", nil, "Resources never to request, such as secrets; each is a gap")
 	cmd.Flags().DurationVar(&o.timeout, "timeout", 0, "End the run after this long, with what it has; the rest are gaps")
-	o.restore = newRestore(cmd, o.inspector)
 	cmd.ValidArgsFunction = env.CompleteObjects
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return o.run(cmd.Context(), args) }
 	return cmd
@@ -84,10 +83,12 @@ type audited struct {
 }
 
 func (o *auditOptions) run(ctx context.Context, args []string) error {
-	if err := o.validateFlags(); err != nil {
+	request, err := o.auditRequest(o.parse(args))
+	if err := cmp.Or(o.validateFlags(), err); err != nil {
 		return err
 	}
-	if err := o.baseline.load(o.env.In); err != nil {
+	request.Exclude = o.exclude
+	if err := o.baseline.Load(o.env.In); err != nil {
 		return err
 	}
 	if o.timeout > 0 {
@@ -99,7 +100,7 @@ func (o *auditOptions) run(ctx context.Context, args []string) error {
 	if o.fleet.chosen() {
 		read = o.auditFleet
 	}
-	audits, err := read(ctx, args)
+	audits, err := read(ctx, request)
 	if err != nil {
 		return err
 	}
@@ -127,119 +128,79 @@ func (o *auditOptions) validateFlags() error {
 	switch {
 	case o.timeout < 0:
 		return cli.UsageError(o.cmd, "--timeout cannot be negative")
-	case len(o.read.Exclude) > 0 && (!o.source.Live() || len(o.restore.backup) > 0):
+	case len(o.exclude) > 0 && (!o.source.Live() || len(o.backup) > 0):
 		return cli.UsageError(o.cmd, "--exclude-resources does not go with -f or --from-backup")
-	case o.baseline.from == "-" && slices.Contains(slices.Concat(o.source.Files, o.restore.backup), "-"):
+	case o.baseline.From == "-" && slices.Contains(slices.Concat(o.source.Files, o.backup), "-"):
 		return cli.UsageError(o.cmd, "standard input cannot be both the baseline and the dump")
+	case o.fleet.chosen():
+		return o.validateFleet()
 	}
 	return nil
 }
 
-func (o *auditOptions) auditOne(ctx context.Context, args []string) ([]audited, error) {
+func (o *auditOptions) auditOne(ctx context.Context, request engine.AuditRequest) ([]audited, error) {
 	began := time.Now()
-	found, err := withinDeadline(ctx, func() (*inspection, error) { return o.restore.audit(ctx, args) })
+	var err error
+	if request.Namespace, err = o.source.Namespace(); err != nil {
+		return nil, err
+	}
+	restore, err := o.restoreRequest(request.Scope)
+	if err != nil && o.restores() {
+		return nil, err
+	}
+	found, err := engine.WithinDeadline(ctx, func() (found *engine.Audited, err error) {
+		switch {
+		case o.againstCluster:
+			return engine.AuditManifests(ctx, o.source.Open(), restore)
+		case len(o.backup) > 0:
+			found, _, err = engine.CompareWithBackup(ctx, o.source.Open(), restore)
+			return found, err
+		}
+		return engine.Audit(ctx, o.source.Open(), request)
+	})
 	switch {
 	case o.timeout > 0 && errors.Is(err, context.DeadlineExceeded):
-		return []audited{o.unread(&o.source, err, began)}, nil
+		found = engine.Unaudited(o.source.Identify(), request, err)
 	case err != nil:
 		return nil, err
 	}
+	sayMatched(o.env, found)
+	suggestBackup(o.env, found, restore)
 	return []audited{o.conclude(o.env, found, began)}, nil
 }
 
-// overtime is how long past --timeout an audit may take to work out its answer.
-const overtime = 10 * time.Second
-
-// withinDeadline abandons what does not heed ctx: a credential plugin, or a pipe that stays open.
-func withinDeadline(ctx context.Context, inspect func() (*inspection, error)) (*inspection, error) {
-	var found *inspection
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		found, err = inspect()
-		done <- err
-	}()
-	interrupted := ctx.Done()
-	var late <-chan time.Time
-	for {
-		select {
-		case err := <-done:
-			return found, err
-		case <-late:
-			return nil, ctx.Err()
-		case <-interrupted:
-			if errors.Is(ctx.Err(), context.Canceled) {
-				return nil, ctx.Err()
-			}
-			interrupted, late = nil, time.After(overtime)
-		}
-	}
-}
-
-func (o *auditOptions) conclude(env *cli.Env, found *inspection, began time.Time) audited {
-	document := report.New(found.Inventory, found.result.Findings, found.result.Gaps)
-	objects, kinds := found.selection.Count(found.Inventory)
-	document.Summary.Objects = objects
-	env.AimRemedies(document.Findings)
-	env.AimRemedies(found.result.Outside)
-	a := audited{Audit: o.describe(document, began), namespace: found.namespace, outside: found.result.Outside}
-	a.coverage = found.coverage(objects, kinds, a.Took)
-	for _, name := range o.read.Exclude {
-		kinds, err := cli.ResolveKinds(found.Inventory, name)
-		if err != nil || !slices.ContainsFunc(found.Gaps, func(gap inventory.Gap) bool {
-			return gap.Reason == inventory.Excluded && gap.Resource == found.Catalog.ResourceName(kinds[0])
-		}) {
-			a.unmatched = append(a.unmatched, name)
-		}
+// conclude keeps only the report, so that memory does not grow with a fleet.
+func (o *auditOptions) conclude(env *cli.Env, found *engine.Audited, began time.Time) audited {
+	env.AddClusterFlags(found.Outside)
+	cluster := cmp.Or(found.Inventory.Cluster, &inventory.Cluster{})
+	a := audited{namespace: found.Namespace, outside: found.Outside, unmatched: found.NotExcluded, Audit: report.Audit{
+		Report: newReport(env, found.Answer), Name: cmp.Or(cluster.Context, cluster.Server, "dump"), Took: time.Since(began),
+		Checks: slices.DeleteFunc(audit.CheckNames(), func(check string) bool { return !o.checks.Runs(check) }),
+	}}
+	if !found.Failed {
+		a.coverage = coverage(found, a.Took)
 	}
 	return a
 }
 
-// unread is the audit of a source that gave nothing: one gap.
-func (o *auditOptions) unread(source *cli.Source, cause error, began time.Time) audited {
-	inv := inventory.New(began)
-	gap := live.GapOf("*", "", cause)
-	if errors.Is(cause, cli.ErrNotFound) {
-		gap.Reason = inventory.NotCollected
-	}
-	if source.Live() {
-		inv.Cluster = &inventory.Cluster{Context: source.Env.ContextName()}
-		if client, err := source.Env.Connect(); err == nil {
-			inv.Cluster.Server = client.Server()
+// applyBaseline marks what is accepted in the audits' reports, after writing any new entries.
+func (o *auditOptions) applyBaseline(audits []audited, targeted bool) (*finding.BaselineStatus, error) {
+	seen := make([]baseline.Audit, len(audits))
+	for i, a := range audits {
+		seen[i] = baseline.Audit{
+			Context: cmp.Or(a.Cluster, &inventory.Cluster{}).Context, Findings: a.Findings, Gaps: a.Gaps,
+			Skipped: slices.DeleteFunc(audit.CheckNames(), o.checks.Runs), Namespace: a.namespace, Narrowed: targeted || o.selector != "",
 		}
 	}
-	return audited{Audit: o.describe(report.New(inv, nil, []inventory.Gap{gap}), began), unmatched: o.read.Exclude}
-}
-
-func (o *auditOptions) describe(document *report.Report, began time.Time) report.Audit {
-	cluster := cmp.Or(document.Cluster, &inventory.Cluster{})
-	return report.Audit{
-		Report: document, Name: cmp.Or(cluster.Context, cluster.Server, "dump"), Took: time.Since(began),
-		Checks: slices.DeleteFunc(audit.CheckNames(), func(check string) bool { return !o.checks.Runs(check) }),
+	status, added, err := o.baseline.Accept(seen, o.fleet.chosen())
+	if status == nil {
+		return nil, err
 	}
-}
-
-// warnOfUnmatchedExclusions catches a typing mistake, after which the resource was requested after all.
-func (o *auditOptions) warnOfUnmatchedExclusions(audits []audited) {
-	for _, name := range o.read.Exclude {
-		if slices.ContainsFunc(audits, audited.Answered) &&
-			!slices.ContainsFunc(audits, func(a audited) bool { return !slices.Contains(a.unmatched, name) }) {
-			o.env.Warn(fmt.Sprintf("--exclude-resources: %q names no resource; 'kubectl api-resources' lists them.", name))
-		}
+	if o.baseline.To != "" {
+		o.env.Stderr().Say("Added " + text.Count(added, "entry") + " to " + o.baseline.Name() + ".")
 	}
-}
-
-// coverage says what was looked at, since "no findings" in an empty view is worthless.
-func (found *inspection) coverage(objects, kinds int, took time.Duration) string {
-	covered := text.Count(objects, "object") + " of " + text.Count(kinds, "resource")
-	if found.namespace != "" {
-		covered += " in namespace " + found.namespace
+	for _, a := range audits {
+		a.SetFindings(a.Findings)
 	}
-	if found.Client == nil {
-		covered += ", from " + text.Count(found.Files.Files, "file")
-	}
-	if found.Files.Skipped > 0 {
-		covered += "; skipped " + text.Count(found.Files.Skipped, "other file")
-	}
-	return fmt.Sprintf("%s (%.1fs)", covered, took.Seconds())
+	return status, nil
 }

@@ -4,24 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/cli"
+	"github.com/kubectl-owner/kubectl-owner/internal/engine"
 	"github.com/kubectl-owner/kubectl-owner/internal/text"
 )
 
-const (
-	defaultParallelClusters = 4
-	// stalledAfter is how long a cluster may send nothing before the next one starts beside it.
-	stalledAfter = 5 * time.Second
-)
+const defaultParallelClusters = 4
 
 // singleClusterFlags say where or what one cluster is.
 var singleClusterFlags = []string{
@@ -77,7 +72,7 @@ func (f *fleetFlags) contexts(env *cli.Env) ([]string, error) {
 }
 
 // validateFleet catches the mistakes that would otherwise pass for a gap in every cluster.
-func (o *auditOptions) validateFleet(args []string) error {
+func (o *auditOptions) validateFleet() error {
 	for _, flag := range singleClusterFlags {
 		if o.cmd.Flags().Changed(flag) {
 			return cli.UsageError(o.cmd, "--%s is for one cluster, so it does not go with --contexts or --all-contexts", flag)
@@ -91,70 +86,42 @@ func (o *auditOptions) validateFleet(args []string) error {
 	case o.output.String() == "name":
 		return cli.UsageError(o.cmd, "-o name cannot say which cluster an object is in: use --no-headers or -o json")
 	}
-	_, badTargets := cli.ParseTargets(args)
-	_, badSelector := cli.ParseSelector(o.selector)
-	return errors.Join(badTargets, badSelector, o.validate())
+	return nil
 }
 
-func (o *auditOptions) auditFleet(ctx context.Context, args []string) ([]audited, error) {
-	if err := o.validateFleet(args); err != nil {
-		return nil, err
-	}
+func (o *auditOptions) auditFleet(ctx context.Context, request engine.AuditRequest) ([]audited, error) {
 	contexts, err := o.fleet.contexts(o.env)
 	if err != nil {
 		return nil, err
-	}
-	patience := stalledAfter
-	if rounds := (len(contexts)-1)/o.fleet.parallel + 1; o.timeout > 0 {
-		patience = min(patience, o.timeout/time.Duration(2*rounds)) // so that the last cluster starts by half time
 	}
 	progress := o.env.Progress()
 	defer progress.Clear()
 	audits := make([]audited, len(contexts))
 	var finished atomic.Int64
-	takeTurns(len(contexts), o.fleet.parallel, patience, func(i int, alive func()) {
-		advance := func() {
+	return audits, engine.AuditFleet(ctx, engine.FleetRequest{Clusters: len(contexts), Parallel: o.fleet.parallel, Audit: func(i int, alive func()) {
+		audits[i] = o.auditContext(ctx, contexts[i], request, func(string) {
 			alive()
 			progress.Show(fmt.Sprintf("Audited %d of %s…", finished.Load(), text.Count(len(contexts), "cluster")))
-		}
-		advance()
-		audits[i] = o.auditContext(ctx, contexts[i], args, advance)
-		finished.Add(1)
-	})
-	if errors.Is(ctx.Err(), context.Canceled) {
-		return nil, ctx.Err()
-	}
-	return audits, nil
-}
-
-// takeTurns runs n jobs, at most limit at once. A job that has not called alive for
-// as long as patience runs on, but no longer counts: it is waiting, not working.
-func takeTurns(n, limit int, patience time.Duration, job func(i int, alive func())) {
-	turns := make(chan struct{}, min(limit, n))
-	var running sync.WaitGroup
-	for i := range n {
-		turns <- struct{}{}
-		running.Go(func() {
-			yield := sync.OnceFunc(func() { <-turns })
-			defer yield()
-			stalled := time.AfterFunc(patience, yield)
-			defer stalled.Stop()
-			job(i, func() { stalled.Reset(patience) })
 		})
-	}
-	running.Wait()
+		finished.Add(1)
+	}})
 }
 
-// auditContext turns any failure into a gap, and keeps only the report, so that memory does not grow with the fleet.
-func (o *auditOptions) auditContext(ctx context.Context, name string, args []string, advance func()) audited {
-	began := time.Now()
-	in := *o.inspector
-	in.source.Env = o.env.Other("", name)
-	in.source.Env.ErrOut = io.Discard // there is one progress line, for the fleet
-	in.read.Progress = func(_, _, _ int) { advance() }
-	found, err := withinDeadline(ctx, func() (*inspection, error) { return in.inspect(ctx, args) })
+// auditContext turns any failure into a gap.
+func (o *auditOptions) auditContext(ctx context.Context, name string, request engine.AuditRequest, progress func(string)) audited {
+	began, flags := time.Now(), o.source
+	flags.Env = o.env.Other("", name)
+	from := flags.Open()
+	from.Progress = progress
+	found, err := engine.WithinDeadline(ctx, func() (_ *engine.Audited, err error) {
+		request := request
+		if request.Namespace, err = flags.Namespace(); err != nil {
+			return nil, err
+		}
+		return engine.Audit(ctx, from, request)
+	})
 	if err != nil {
-		return o.unread(&in.source, err, began)
+		found = engine.Unaudited(flags.Identify(), request, err)
 	}
-	return o.conclude(in.source.Env, found, began)
+	return o.conclude(flags.Env, found, began)
 }

@@ -2,8 +2,12 @@ package owner
 
 import (
 	"errors"
+	"fmt"
 	"slices"
+	"time"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/cli"
+	"github.com/kubectl-owner/kubectl-owner/internal/engine"
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
 	"github.com/kubectl-owner/kubectl-owner/internal/report"
 	"github.com/kubectl-owner/kubectl-owner/internal/text"
@@ -39,7 +43,7 @@ func (o *auditOptions) print(audits []audited, status *finding.BaselineStatus) e
 	if prose.Out == page.Out && slices.ContainsFunc(all, func(a report.Audit) bool { return len(a.Findings) > 0 }) {
 		prose.Blank()
 	}
-	prose.Baseline(o.baseline.name(), status)
+	prose.Baseline(o.baseline.Name(), status)
 	if o.fleet.chosen() {
 		summariseFleet(prose, audits, report.NewList(all, status).Summary)
 	} else {
@@ -75,5 +79,46 @@ func summariseFleet(prose *report.Page, audits []audited, total report.Summary) 
 		prose.Say(total.Tally() + " in " + text.Number(answered) + " of " + clusters + ".")
 	default:
 		prose.Say(total.Tally() + " in " + clusters + ".")
+	}
+}
+
+// coverage says what was looked at, since "no findings" in an empty view is worthless.
+func coverage(found *engine.Audited, took time.Duration) string {
+	covered := text.Count(found.Covered, "object") + " of " + text.Count(found.Resources, "resource")
+	if found.Namespace != "" {
+		covered += " in namespace " + found.Namespace
+	}
+	if found.Files != nil {
+		covered += ", from " + text.Count(found.Files.Files, "file")
+		if found.Files.Skipped > 0 {
+			covered += "; skipped " + text.Count(found.Files.Skipped, "other file")
+		}
+	}
+	return fmt.Sprintf("%s (%.1fs)", covered, took.Seconds())
+}
+
+// warnOfUnmatchedExclusions catches a typing mistake, after which the resource was requested after all.
+func (o *auditOptions) warnOfUnmatchedExclusions(audits []audited) {
+	for _, name := range o.exclude {
+		if slices.ContainsFunc(audits, audited.Answered) &&
+			!slices.ContainsFunc(audits, func(a audited) bool { return !slices.Contains(a.unmatched, name) }) {
+			o.env.Warn(fmt.Sprintf("--exclude-resources: %q names no resource; 'kubectl api-resources' lists them.", name))
+		}
+	}
+}
+
+// suggestBackup points out what no check can see: Velero restores objects without their references.
+func suggestBackup(env *cli.Env, found *engine.Audited, restore engine.RestoreRequest) {
+	if found.Ownerless == 0 {
+		return
+	}
+	page, backups := env.Stderr(), found.Backups
+	page.Say("Note: " + text.Count(found.Ownerless, "object") + " restored by Velero, with no owner. To see whether the restore stripped any references:")
+	if len(backups) == 0 {
+		backups = []string{"BACKUP"}
+	}
+	for _, name := range backups[:min(len(backups), namesInANote)] {
+		restore.Files = []string{name + "-data.tar.gz"}
+		page.Command(2, text.Command("velero", "backup", "download", name)+" && "+env.WithClusterFlags(restore.Command("audit", "--from-backup")))
 	}
 }

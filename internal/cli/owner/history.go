@@ -2,50 +2,26 @@ package owner
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"github.com/kubectl-owner/kubectl-owner/internal/change/journal"
 	"github.com/kubectl-owner/kubectl-owner/internal/cli"
-	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
+	"github.com/kubectl-owner/kubectl-owner/internal/engine"
 	"github.com/kubectl-owner/kubectl-owner/internal/report"
 	"github.com/kubectl-owner/kubectl-owner/internal/text"
 )
 
 type historyOptions struct {
+	env      *cli.Env
 	output   *cli.Output
 	journals *cli.Journals
 }
 
-// runState is how a run ended. Scripts match on these.
-type runState string
-
-const (
-	runComplete     runState = "complete"
-	runPartial      runState = "partial"    // some changes were skipped or failed
-	runUnfinished   runState = "unfinished" // killed, or still going
-	runUndone       runState = "undone"
-	runPartlyUndone runState = "partly-undone"
-)
-
 type historyReport struct {
 	*report.Report
-	Runs []pastRun `json:"runs"`
-}
-
-type pastRun struct {
-	ID      string          `json:"id"`
-	Started time.Time       `json:"started"`
-	Command string          `json:"command"`
-	Cluster journal.Cluster `json:"cluster"`
-	State   runState        `json:"state"`
-	Planned int             `json:"planned"`
-	// Written counts the changes that were made, or may have been.
-	Written int    `json:"written"`
-	Undoes  string `json:"undoes,omitempty"`
+	Runs []engine.PastRun `json:"runs"`
 }
 
 func newHistory(env *cli.Env) *cobra.Command {
@@ -58,7 +34,7 @@ func newHistory(env *cli.Env) *cobra.Command {
   kubectl owner undo 20260301-120000-5f2a --dry-run=client`,
 		Args: cobra.NoArgs,
 	}
-	o := &historyOptions{output: cli.NewOutput(env, cmd), journals: cli.NewJournals(cmd)}
+	o := &historyOptions{env: env, output: cli.NewOutput(env, cmd), journals: cli.NewJournals(cmd)}
 	cmd.RunE = func(*cobra.Command, []string) error { return o.run() }
 	return cmd
 }
@@ -68,41 +44,17 @@ func (o *historyOptions) run() error {
 	if err != nil {
 		return err
 	}
-	runs, damaged, err := journal.List(dir)
+	answer, runs, err := engine.History(dir)
 	if err != nil {
 		return err
 	}
-	var gaps []inventory.Gap
-	for _, file := range damaged {
-		gaps = append(gaps, inventory.Gap{Resource: "journal/" + file.ID, Reason: inventory.Unavailable, Message: file.Err.Error()})
-	}
-	document := historyReport{report.New(inventory.New(time.Now()), nil, gaps), pastRuns(runs)}
+	document := historyReport{newReport(o.env, answer), runs}
 	if o.output.Structured() {
 		err = o.output.Print(document)
 	} else {
 		err = o.print(document, dir)
 	}
 	return cmp.Or(err, cli.Exit(cli.FailOnNever.Code(document.Report)))
-}
-
-func pastRuns(runs []*journal.Run) []pastRun {
-	past := []pastRun{}
-	for _, run := range runs {
-		state := runPartial
-		standing := slices.ContainsFunc(run.Entries, func(e *journal.Entry) bool { return e.Landed() && !e.Reverted })
-		switch undone := slices.ContainsFunc(run.Entries, func(e *journal.Entry) bool { return e.Reverted }); {
-		case undone && !standing:
-			state = runUndone
-		case undone:
-			state = runPartlyUndone
-		case run.End == nil:
-			state = runUnfinished
-		case run.End.Complete:
-			state = runComplete
-		}
-		past = append(past, pastRun{run.ID, run.Started, run.Command, run.Cluster, state, run.Planned, run.Written(), run.Undoes})
-	}
-	return past
 }
 
 func (o *historyOptions) print(document historyReport, dir string) error {

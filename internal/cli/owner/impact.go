@@ -1,16 +1,11 @@
 package owner
 
 import (
-	"errors"
-
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/cli"
-	"github.com/kubectl-owner/kubectl-owner/internal/graph"
-	"github.com/kubectl-owner/kubectl-owner/internal/impact"
-	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
-	"github.com/kubectl-owner/kubectl-owner/internal/report"
+	"github.com/kubectl-owner/kubectl-owner/internal/engine"
 )
 
 var cascades = map[string]metav1.DeletionPropagation{
@@ -23,19 +18,6 @@ type impactOptions struct {
 	source  cli.Source
 	output  *cli.Output
 	cascade string
-}
-
-type impactDocument struct {
-	*report.Report
-	Cascade string `json:"cascade,omitempty"`
-	// LowerBound says that there are gaps, so that more may be deleted.
-	LowerBound bool `json:"lowerBound"`
-	*impact.Result
-}
-
-func newImpactDocument(inv *inventory.Inventory, result *impact.Result) impactDocument {
-	r := report.New(inv, nil, result.Gaps)
-	return impactDocument{Report: r, LowerBound: len(r.Gaps) > 0, Result: result}
 }
 
 func newImpact(env *cli.Env) *cobra.Command {
@@ -69,25 +51,15 @@ rules it does not know may delete more.`,
 }
 
 func (o *impactOptions) run(cmd *cobra.Command, args []string) error {
-	targets, err := namedTargets(cmd, args)
+	scope, err := namedScope(cmd, &o.source, args)
 	if err != nil {
 		return err
 	}
-	r, err := readForImpact(cmd.Context(), &o.source, targets)
+	impacted, err := engine.Impact(cmd.Context(), o.source.Open(), scope, cascades[o.cascade])
 	if err != nil {
 		return err
 	}
-	result, err := r.predict(cmd.Context(), func() (s graph.Scenario, err error) {
-		roots, err := r.roots()
-		for _, root := range roots {
-			s.Deletes = append(s.Deletes, graph.Delete{Object: root, Policy: cascades[o.cascade]})
-		}
-		return s, err
-	})
-	if err != nil {
-		return err
-	}
-	document := newImpactDocument(r.Inventory, result)
+	document := newImpactDocument(o.source.Env, impacted)
 	document.Cascade = o.cascade
 	if o.output.Structured() {
 		err = o.output.Print(document)
@@ -98,19 +70,4 @@ func (o *impactOptions) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	return cli.Exit(cli.FailOnNever.Code(document.Report))
-}
-
-// write ends with a sentence of which the subject is given, and then the closing.
-func (d impactDocument) write(page, prose *report.Page, subject, closing string) error {
-	page.Impact(d.Result)
-	if prose.Out == page.Out {
-		prose.Blank()
-	}
-	prose.Gaps(d.Report.Gaps)
-	summary := subject + " reaches " + report.ImpactTally(d.Result) + "."
-	if d.LowerBound {
-		summary += " That is a lower bound."
-	}
-	prose.Say(summary + closing)
-	return errors.Join(page.Err(), prose.Err())
 }

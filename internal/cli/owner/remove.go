@@ -4,14 +4,13 @@ import (
 	"context"
 
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/cli"
-	"github.com/kubectl-owner/kubectl-owner/internal/repair"
+	"github.com/kubectl-owner/kubectl-owner/internal/engine"
 )
 
 type removeOptions struct {
-	*rewirer
+	editFlags
 	owner string
 	all   bool
 }
@@ -28,7 +27,7 @@ references that would be left get the object deleted.`,
   # Free every Secret of an application from all its owners
   kubectl owner remove secrets -l app=web --all`,
 	}
-	o := &removeOptions{rewirer: newRewirer(env, cmd)}
+	o := &removeOptions{editFlags: newEditFlags(env, cmd)}
 	cmd.Flags().StringVar(&o.owner, "owner", "", "The owner to take off, as TYPE/NAME")
 	cmd.Flags().BoolVar(&o.all, "all", false, "Take off every owner")
 	cli.CompleteFlag(cmd, "owner", env.CompleteTypeAndName)
@@ -38,27 +37,18 @@ references that would be left get the object deleted.`,
 }
 
 func (o *removeOptions) run(ctx context.Context, args []string) error {
-	if err := o.requireChildren(args); err != nil {
+	scope, err := o.children(args)
+	switch {
+	case err != nil:
 		return err
-	}
-	if o.all == (o.owner != "") {
+	case o.all == (o.owner != ""):
 		return cli.UsageError(o.cmd, "give either --owner TYPE/NAME or --all")
+	case o.all:
+		return o.apply(engine.RemoveOwner(ctx, o.source.Open(), scope, nil))
 	}
-	target, err := o.ownerFlag("owner", o.owner)
-	if err != nil && !o.all {
-		return err
-	}
-	found, err := o.read(ctx, args)
+	owner, err := o.ownerFlag("owner", o.owner)
 	if err != nil {
 		return err
 	}
-	match := func(metav1.OwnerReference) bool { return true }
-	if !o.all {
-		match = found.matching(target)
-	}
-	p, err := repair.Remove(found.graph, found.selected, match)
-	if err != nil {
-		return err
-	}
-	return o.finish(ctx, found, p)
+	return o.apply(engine.RemoveOwner(ctx, o.source.Open(), scope, &owner))
 }

@@ -3,17 +3,16 @@ package owner
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/cli"
-	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
+	"github.com/kubectl-owner/kubectl-owner/internal/engine"
 	"github.com/kubectl-owner/kubectl-owner/internal/repair"
 )
 
 type setOptions struct {
-	*rewirer
+	editFlags
 	owner string
 }
 
@@ -30,7 +29,7 @@ cluster-scoped object, a second controller, a cycle, and an owner that is being 
   # Give a Service's EndpointSlices their controller back
   kubectl owner set endpointslices -l kubernetes.io/service-name=web --owner service/web --controller`,
 	}
-	o := &setOptions{rewirer: newRewirer(env, cmd)}
+	o := &setOptions{editFlags: newEditFlags(env, cmd)}
 	cmd.Flags().StringVar(&o.owner, "owner", "", "The owner, as TYPE/NAME")
 	cmd.Flags().Bool("controller", false, "Mark the owner as the objects' one controller")
 	cmd.Flags().Bool("block-owner-deletion", false, "Make the owner's foreground deletion wait for the objects")
@@ -41,28 +40,13 @@ cluster-scoped object, a second controller, a cycle, and an owner that is being 
 }
 
 func (o *setOptions) run(ctx context.Context, args []string) error {
-	target, err := o.ownerFlag("owner", o.owner)
-	if err := cmp.Or(o.requireChildren(args), err); err != nil {
+	scope, badScope := o.children(args)
+	owner, badOwner := o.ownerFlag("owner", o.owner)
+	if err := cmp.Or(badScope, badOwner); err != nil {
 		return err
 	}
-	found, err := o.read(ctx, args, target)
-	if err != nil {
-		return err
-	}
-	owner, err := found.newOwner(target)
-	if err != nil {
-		return err
-	}
-	children := found.selected
-	if o.selector != "" { // an owner often has its dependents' labels
-		children = slices.DeleteFunc(slices.Clone(children), func(child *inventory.Object) bool { return child == owner })
-	}
-	p, err := repair.Set(found.graph, children, owner,
-		repair.Flags{Controller: o.given("controller"), BlockOwnerDeletion: o.given("block-owner-deletion")})
-	if err != nil {
-		return err
-	}
-	return o.finish(ctx, found, p)
+	flags := repair.Flags{Controller: o.given("controller"), BlockOwnerDeletion: o.given("block-owner-deletion")}
+	return o.apply(engine.SetOwner(ctx, o.source.Open(), scope, owner, flags))
 }
 
 // given is nil for a flag that was not passed, which leaves an existing reference's as it is.

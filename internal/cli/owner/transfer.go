@@ -3,16 +3,17 @@ package owner
 import (
 	"cmp"
 	"context"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/cli"
-	"github.com/kubectl-owner/kubectl-owner/internal/repair"
+	"github.com/kubectl-owner/kubectl-owner/internal/engine"
+	"github.com/kubectl-owner/kubectl-owner/internal/helm"
+	"github.com/kubectl-owner/kubectl-owner/internal/source/dump"
 )
 
 type transferOptions struct {
-	*rewirer
+	editFlags
 	from, to string
 	// For Helm.
 	toRelease, rendered string
@@ -38,7 +39,7 @@ of every other release's records, so that none of those can delete them.`,
   kubectl owner transfer pvc/data secret/db -n shop --to-release shop/db
   helm template db ./db -n shop | kubectl owner transfer -f - --to-release shop/db --yes`,
 	}
-	o := &transferOptions{rewirer: newRewirer(env, cmd)}
+	o := &transferOptions{editFlags: newEditFlags(env, cmd)}
 	cmd.Flags().StringVar(&o.from, "from", "", "The old owner, as TYPE/NAME")
 	cmd.Flags().StringVar(&o.to, "to", "", "The new owner, as TYPE/NAME")
 	cmd.Flags().StringVar(&o.toRelease, "to-release", "", "The Helm release to give the objects to, as NAMESPACE/NAME")
@@ -58,27 +59,35 @@ of every other release's records, so that none of those can delete them.`,
 func (o *transferOptions) betweenOwners(ctx context.Context, args []string) error {
 	from, badFrom := o.ownerFlag("from", o.from)
 	to, badTo := o.ownerFlag("to", o.to)
-	if err := cmp.Or(badFrom, badTo); err != nil {
+	scope, badScope := o.scope(args)
+	if err := cmp.Or(badFrom, badTo, badScope); err != nil {
 		return err
-	}
-	found, err := o.read(ctx, args, from, to)
-	if err != nil {
-		return err
-	}
-	owner, err := found.newOwner(to)
-	if err != nil {
-		return err
-	}
-	p, err := repair.Transfer(found.graph, found.selected, found.matching(from), owner)
-	if err != nil {
-		return err
-	}
-	switch old, err := from.Find(found.Inventory, found.namespace); {
-	case err != nil && len(p.Changes())+len(p.LeftAlone) == 0:
-		return fmt.Errorf("%w, and nothing names it as an owner", err)
-	case err == nil && old.Namespace == "" && found.namespace != "":
-		p.Warn(fmt.Sprintf("%s is cluster-scoped, and only namespace %s was read. -A covers its other dependents.", old, found.namespace))
 	}
 	o.writes.Idle = "Nothing to change: " + from.String() + " owns none of the objects."
-	return o.finish(ctx, found, p)
+	return o.apply(engine.TransferOwner(ctx, o.source.Open(), scope, from, to))
+}
+
+func (o *transferOptions) toHelmRelease(ctx context.Context, args []string) error {
+	to, err := helm.ParseID(o.toRelease)
+	request := engine.ReleaseTransfer{To: to, RenderedName: dump.Name(o.rendered)}
+	switch {
+	case err != nil:
+		return cli.UsageError(o.cmd, "--to-release: %v", err)
+	case o.from != "" || o.to != "" || o.selector != "" || o.source.AllNamespaces:
+		return cli.UsageError(o.cmd, "--to-release does not go with --from, --to, -l or -A")
+	case (o.rendered == "") == (len(args) == 0):
+		return cli.UsageError(o.cmd, "name the objects as TYPE/NAME, or give the output of helm template with -f; not both")
+	case o.rendered == "":
+		request.Scope, err = namedScope(o.cmd, &o.source, args)
+	default:
+		request.Rendered = new(helm.Manifest)
+		if *request.Rendered, err = readManifest(o.source.Env, o.rendered); err == nil {
+			request.Scope, err = o.scope(nil)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	o.writes.Idle = "Nothing to change: the objects are release " + to.String() + "'s alone already."
+	return o.apply(engine.TransferToRelease(ctx, o.source.Open(), request))
 }

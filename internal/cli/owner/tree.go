@@ -1,23 +1,19 @@
 package owner
 
 import (
-	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubectl-owner/kubectl-owner/internal/audit"
 	"github.com/kubectl-owner/kubectl-owner/internal/cli"
-	"github.com/kubectl-owner/kubectl-owner/internal/graph"
-	"github.com/kubectl-owner/kubectl-owner/internal/helm"
-	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
+	"github.com/kubectl-owner/kubectl-owner/internal/engine"
 	"github.com/kubectl-owner/kubectl-owner/internal/report"
 	"github.com/kubectl-owner/kubectl-owner/internal/text"
 	"github.com/kubectl-owner/kubectl-owner/internal/tree"
 )
 
 type treeOptions struct {
-	inspector
+	source  cli.Source
 	output  *cli.Output
 	failOn  cli.FailOn
 	up, all bool
@@ -42,12 +38,7 @@ finalizers, and what an audit of owner references finds.`,
   # As a picture
   kubectl owner tree deployment/web -n shop -o dot | dot -Tsvg > web.svg`,
 	}
-	o := &treeOptions{output: cli.NewOutput(env, cmd, "dot", "mermaid")}
-	o.source, o.settle, o.checks.StuckAfter = cli.Source{Env: env}, defaultSettle, defaultStuckAfter
-	// Helm's checks would read release records, in other namespaces too.
-	for _, check := range helm.Checks {
-		o.checks.Skip = append(o.checks.Skip, check.Name)
-	}
+	o := &treeOptions{source: cli.Source{Env: env}, output: cli.NewOutput(env, cmd, "dot", "mermaid")}
 	cmd.Flags().BoolVar(&o.up, "up", false, "Draw owners instead of dependents")
 	cmd.Flags().BoolVar(&o.all, "all", false, "Unfold large sets of siblings")
 	o.source.AddDumpFlags(cmd)
@@ -59,70 +50,23 @@ finalizers, and what an audit of owner references finds.`,
 }
 
 func (o *treeOptions) run(cmd *cobra.Command, args []string) error {
-	targets, err := oneTarget(cmd, args)
+	scope, err := oneNamed(cmd, &o.source, args)
 	if err != nil {
 		return err
 	}
-	r, err := readNear(cmd.Context(), &o.source, targets, nil, o.checks.Needs())
+	direction := tree.Down
+	if o.up {
+		direction = tree.Up
+	}
+	answer, t, err := engine.Tree(cmd.Context(), o.source.Open(), scope, direction)
 	if err != nil {
 		return err
 	}
-	document, err := o.draw(cmd.Context(), r)
-	if err != nil {
-		return err
-	}
+	document := treeDocument{newReport(o.source.Env, answer), t}
 	if err := o.print(document); err != nil {
 		return err
 	}
 	return cli.Exit(o.failOn.Code(document.Report))
-}
-
-func (o *treeOptions) build(r *reach) (*tree.Tree, error) {
-	roots, err := r.roots()
-	if err != nil {
-		return nil, err
-	}
-	g := graph.New(r.Inventory)
-	if o.up {
-		return tree.Build(g, roots[0], tree.Up), nil
-	}
-	t := tree.Build(g, roots[0], tree.Down)
-	if g.Inventory().Catalog.Discovered && !g.Read(t.Root.Namespace) {
-		t.Gaps = append(t.Gaps, inventory.Gap{Resource: "*", Reason: inventory.NotCollected, Message: "dependents in other namespaces were not read"})
-	}
-	return t, nil
-}
-
-func (o *treeOptions) draw(ctx context.Context, r *reach) (treeDocument, error) {
-	roots, err := r.roots()
-	if err == nil && roots[0].Namespace == "" && !o.up {
-		_, err = r.widen(ctx, "")
-	}
-	if err == nil {
-		err = r.collect(ctx, o.checks.Needs())
-	}
-	if err != nil {
-		return treeDocument{}, err
-	}
-	t, err := o.build(r)
-	if err != nil {
-		return treeDocument{}, err
-	}
-	keys := t.Keys()
-	o.checks.Selects = func(key inventory.Key, _ inventory.Pairs) bool { return keys[key] }
-	found := &inspection{Reading: r.Reading, namespace: r.namespace, result: audit.Run(r.Inventory, o.checks)}
-	if r.Client != nil && len(found.result.Findings) > 0 {
-		if err := o.confirm(ctx, found, o.checks, o.checks.Needs()); err != nil {
-			return treeDocument{}, err
-		}
-		if t, err = o.build(r); err != nil {
-			return treeDocument{}, err
-		}
-	}
-	document := treeDocument{report.New(r.Inventory, found.result.Findings, t.Gaps), t}
-	t.Mark(document.Findings)
-	o.source.Env.AimRemedies(document.Findings)
-	return document, nil
 }
 
 func (o *treeOptions) print(d treeDocument) error {

@@ -1,15 +1,14 @@
 package owner
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/cli"
-	"github.com/kubectl-owner/kubectl-owner/internal/graph"
-	"github.com/kubectl-owner/kubectl-owner/internal/impact"
-	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
+	"github.com/kubectl-owner/kubectl-owner/internal/engine"
+	"github.com/kubectl-owner/kubectl-owner/internal/selection"
 )
 
 type unstickOptions struct {
@@ -44,15 +43,15 @@ Run 'kubectl owner why' first: there may be a better remedy.`,
 	return cmd
 }
 
-func (o *unstickOptions) targets(cmd *cobra.Command, args []string) ([]cli.Target, error) {
+func (o *unstickOptions) targets(cmd *cobra.Command, args []string) ([]selection.Target, error) {
 	if o.finalizer == "" {
 		return nil, cli.UsageError(cmd, "name the finalizer to remove with --finalizer; 'kubectl owner why' shows which one holds an object")
 	}
 	if !o.all {
 		return namedTargets(cmd, args)
 	}
-	targets, err := cli.ParseTargets(args)
-	if slices.ContainsFunc(targets, func(t cli.Target) bool { return t.Name != "" }) {
+	targets, err := selection.ParseTargets(args)
+	if slices.ContainsFunc(targets, func(t selection.Target) bool { return t.Name != "" }) {
 		return nil, cli.UsageError(cmd, "give either names or --all")
 	}
 	return targets, err
@@ -60,26 +59,20 @@ func (o *unstickOptions) targets(cmd *cobra.Command, args []string) ([]cli.Targe
 
 func (o *unstickOptions) run(cmd *cobra.Command, args []string) error {
 	ctx := cmd.Context()
-	targets, err := o.targets(cmd, args)
+	targets, badTargets := o.targets(cmd, args)
+	namespace, badConfig := o.source.Namespace()
+	if err := cmp.Or(badTargets, badConfig); err != nil {
+		return err
+	}
+	request := engine.UnstickRequest{Scope: engine.Scope{Namespace: namespace, Targets: targets}, Finalizer: o.finalizer, All: o.all}
+	impacted, p, err := engine.Unstick(ctx, o.source.Open(), request)
 	if err != nil {
 		return err
 	}
-	r, err := readForImpact(ctx, &o.source, targets)
-	if err != nil {
-		return err
-	}
-	var chosen []*inventory.Object
-	result, err := r.predict(ctx, func() (s graph.Scenario, err error) {
-		chosen, err = o.choose(r)
-		return impact.Unsticking(chosen, o.finalizer), err
-	})
-	if err != nil {
-		return err
-	}
-	p, document := impact.Unstick(chosen, o.finalizer), newImpactDocument(r.Inventory, result)
+	document := newImpactDocument(o.source.Env, impacted)
 	prose := o.output.Prose()
 	switch {
-	case len(result.Objects) == 0:
+	case len(document.Objects) == 0:
 		prose.Gaps(document.Report.Gaps)
 	case !o.output.Structured() || !o.writes.Yes && o.source.Env.Interactive():
 		prose.Say("Once finalizer " + o.finalizer + " is removed:")
@@ -90,29 +83,7 @@ func (o *unstickOptions) run(cmd *cobra.Command, args []string) error {
 		prose.Blank()
 	}
 	if o.all {
-		o.writes.Idle = "No terminating object in namespace " + r.namespace + " has the finalizer " + o.finalizer + "."
+		o.writes.Idle = "No terminating object in namespace " + namespace + " has the finalizer " + o.finalizer + "."
 	}
 	return o.writes.Finish(ctx, p, document.Report, document, cli.FailOnNever.Code(document.Report))
-}
-
-func (o *unstickOptions) choose(r *reach) ([]*inventory.Object, error) {
-	if o.all {
-		if err := r.CheckNamespace(r.namespace); err != nil {
-			return nil, err
-		}
-		selection, err := cli.Select(r.Inventory, r.targets, r.namespace, nil)
-		if err != nil {
-			return nil, err
-		}
-		return slices.DeleteFunc(selection.Objects(r.Inventory), func(object *inventory.Object) bool {
-			return object.Namespace != r.namespace || !object.Terminating() || !object.HasFinalizer(o.finalizer)
-		}), nil
-	}
-	named, err := r.roots()
-	for _, object := range named {
-		if !object.Terminating() {
-			return nil, fmt.Errorf("%s is not terminating, so its finalizers hold nothing up; nothing was changed", object)
-		}
-	}
-	return named, err
 }

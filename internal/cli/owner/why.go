@@ -1,20 +1,17 @@
 package owner
 
 import (
-	"context"
 	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"github.com/kubectl-owner/kubectl-owner/internal/audit"
 	"github.com/kubectl-owner/kubectl-owner/internal/cli"
-	"github.com/kubectl-owner/kubectl-owner/internal/graph"
+	"github.com/kubectl-owner/kubectl-owner/internal/engine"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/report"
 	"github.com/kubectl-owner/kubectl-owner/internal/text"
-	"github.com/kubectl-owner/kubectl-owner/internal/tree"
 )
 
 type whyOptions struct {
@@ -34,10 +31,6 @@ type whyDocument struct {
 	Causes  []report.Cause `json:"causes"`
 	// Webhooks must answer before a finalizer can be removed, and are not known to be dead.
 	Webhooks []string `json:"webhooks"`
-
-	waits *tree.Tree
-	// probe is a request that passes through those webhooks and changes nothing.
-	probe string
 }
 
 func newWhy(env *cli.Env) *cobra.Command {
@@ -64,23 +57,26 @@ changed.`,
 }
 
 func (o *whyOptions) run(cmd *cobra.Command, args []string) error {
-	targets, err := oneTarget(cmd, args)
+	scope, err := oneNamed(cmd, &o.source, args)
 	if err != nil {
 		return err
 	}
-	r, err := readNear(cmd.Context(), &o.source, targets, nil, graph.Needs)
+	explained, err := engine.Why(cmd.Context(), o.source.Open(), scope)
 	if err != nil {
 		return err
 	}
-	root, err := readWhatHolds(cmd.Context(), r)
-	if err != nil {
-		return err
+	root := explained.Object
+	document := whyDocument{
+		Report: newReport(o.source.Env, explained.Answer), Object: root.Ref(), Terminating: root.Terminating(), Due: root.Deleted,
+		Forever: explained.Forever, Causes: []report.Cause{}, Webhooks: append([]string{}, explained.Webhooks...),
 	}
-	document := o.explain(r.Inventory, root)
+	for _, cause := range explained.Causes {
+		document.Causes = append(document.Causes, report.NewCause(cause, o.source.Env.WithClusterFlags))
+	}
 	if o.output.Structured() {
 		err = o.output.Print(document)
 	} else {
-		err = o.print(document, r.Inventory)
+		err = o.print(document, explained)
 	}
 	if err != nil {
 		return err
@@ -88,68 +84,16 @@ func (o *whyOptions) run(cmd *cobra.Command, args []string) error {
 	return cli.Exit(o.failOn.Code(document.Report))
 }
 
-// readWhatHolds reads all that the target can be waiting for, and returns the target.
-func readWhatHolds(ctx context.Context, r *reach) (*inventory.Object, error) {
-	roots, err := r.roots()
-	if err != nil {
-		return nil, err
-	}
-	if root := roots[0]; !root.Terminating() {
-		return root, nil
-	} else if root.Namespace == "" && (root.GroupKind() != graph.Namespace || len(root.Finalizers) > 0 || root.Name != r.namespace) {
-		if _, err := r.widen(ctx, ""); err != nil {
-			return nil, err
-		}
-	}
-	if err := errors.Join(r.collect(ctx, graph.Needs), lookUpServices(ctx, r.Reading)); err != nil {
-		return nil, err
-	}
-	if roots, err = r.roots(); err != nil {
-		return nil, err
-	}
-	return roots[0], nil
-}
-
-func (o *whyOptions) explain(inv *inventory.Inventory, root *inventory.Object) whyDocument {
-	d := whyDocument{Object: root.Ref(), Terminating: root.Terminating(), Due: root.Deleted, Causes: []report.Cause{}, Webhooks: []string{}}
-	if !d.Terminating {
-		d.Report = report.New(inv, nil, nil)
-		d.Gaps = []inventory.Gap{} // the object alone gives this answer
-		return d
-	}
-	// The same check and the same prediction as an audit's, so that the two cannot differ.
-	result := audit.Run(inv, audit.Options{
-		Checks:  []string{audit.DeletionBlocked},
-		Selects: func(key inventory.Key, _ inventory.Pairs) bool { return key == root.Key() },
-	})
-	d.Report = report.New(inv, result.Findings, append(result.Gaps, result.Prediction.GapsOf(root)...))
-	o.source.Env.AimRemedies(d.Findings)
-	blockage := result.Prediction.Blockage(root)
-	d.Forever, d.waits = blockage.Forever, tree.Waits(result.Prediction, root)
-	for _, cause := range blockage.Causes {
-		d.Causes = append(d.Causes, report.NewCause(cause, o.source.Env.Aim))
-	}
-	held := root
-	if len(blockage.Causes) > 0 {
-		held = blockage.Causes[0].Object
-	}
-	if d.Webhooks = append(d.Webhooks, result.Graph.Webhooks(held)...); len(d.Webhooks) > 0 {
-		words := append(append([]string{"kubectl", "patch"}, held.Ref().Args()...), "--type=merge", "-p", "{}", "--dry-run=server")
-		d.probe = o.source.Env.Aim(text.Command(words...))
-	}
-	return d
-}
-
-func (o *whyOptions) print(d whyDocument, inv *inventory.Inventory) error {
+func (o *whyOptions) print(d whyDocument, explained *engine.Explained) error {
 	page, prose := o.output.Page(), o.output.Prose()
 	page.Wide = page.Wide || o.all
-	page.Say(d.headline(inv))
+	page.Say(d.headline(explained.Inventory))
 	if !d.Terminating {
 		return page.Err()
 	}
-	if len(d.waits.Nodes[0].Branches) > 0 {
+	if len(explained.Waits.Nodes[0].Branches) > 0 {
 		page.Blank()
-		page.Tree(d.waits)
+		page.Tree(explained.Waits)
 	}
 	page.Blank()
 	page.Causes(d.Causes)
@@ -159,7 +103,7 @@ func (o *whyOptions) print(d whyDocument, inv *inventory.Inventory) error {
 	if len(d.Webhooks) > 0 {
 		page.Blank()
 		page.Say("Removing a finalizer also needs an answer from webhook " + text.List(d.Webhooks, 3) + ". This fails if there is none:")
-		page.Command(2, d.probe)
+		page.Command(2, o.source.Env.WithClusterFlags(explained.Probe))
 	}
 	if len(d.Gaps) > 0 {
 		prose.Blank()

@@ -146,5 +146,5 @@ func (o *options) command(args ...string) string {
 			words = append(words, "--"+name, withoutPassword(flag.Value.String()))
 		}
 	}
-	return o.env.Aim(text.Command(words...))
+	return o.env.WithClusterFlags(text.Command(words...))
 }

@@ -82,7 +82,7 @@ func (s *surveyor) inspect(ctx context.Context) (*document, error) {
 		onController, controllerGaps := s.checkController(ctx)
 		findings, gaps = append(findings, onController...), append(gaps, controllerGaps...)
 	}
-	doc := newDocument(report.New(survey.Here, findings, gaps), survey, judgements)
+	doc := newDocument(report.Narrow(survey.Here, findings, append(podGaps(survey.Here), gaps...)), survey, judgements)
 	if s.closed == nil {
 		doc.Place = &place{survey.Provider, s.cloud.Place()}
 		doc.Place.Endpoint = withoutPassword(doc.Place.Endpoint)
@@ -97,7 +97,7 @@ func (s *surveyor) checkController(ctx context.Context) ([]finding.Finding, []in
 		return nil, []inventory.Gap{live.GapOf("deployments.apps", "", err)}
 	}
 	findings := peerpod.ControllerFindings(deployments, s.adaptor.namespace, s.adaptor.release)
-	s.env.AimRemedies(findings)
+	s.env.AddClusterFlags(findings)
 	return findings, nil
 }
 

@@ -123,11 +123,14 @@ func (s *surveyor) readCluster(ctx context.Context, client *live.Client, survey 
 	if err != nil {
 		return nil, err
 	}
-	// A broken metrics API, say, hides nothing that matters here.
-	inv.Gaps = slices.DeleteFunc(inv.Gaps, func(gap inventory.Gap) bool {
+	return inv, nil
+}
+
+// podGaps are those that bear on peer pods. A broken metrics API, say, hides nothing that matters here.
+func podGaps(inv *inventory.Inventory) []inventory.Gap {
+	return slices.DeleteFunc(slices.Clone(inv.Gaps()), func(gap inventory.Gap) bool {
 		return !slices.Contains([]string{"*", "pods", "*." + peerpod.PeerPodKind.Group, inv.Catalog.ResourceName(peerpod.PeerPodKind)}, gap.Resource)
 	})
-	return inv, nil
 }
 
 func (s *surveyor) readOther(ctx context.Context, other otherCluster, survey peerpod.Survey) (*inventory.Inventory, []inventory.Gap) {
@@ -139,12 +142,13 @@ func (s *surveyor) readOther(ctx context.Context, other otherCluster, survey pee
 	if err != nil {
 		inv = inventory.New(survey.Now)
 		inv.Cluster = &inventory.Cluster{Context: other.context}
-		inv.Gaps = []inventory.Gap{live.GapOf("*", "", err)}
+		inv.AddGaps(live.GapOf("*", "", err))
 	}
-	for i := range inv.Gaps {
-		inv.Gaps[i].Message = "context " + other.context + ": " + inv.Gaps[i].Message
+	gaps := podGaps(inv)
+	for i := range gaps {
+		gaps[i].Message = "context " + other.context + ": " + gaps[i].Message
 	}
-	return inv, inv.Gaps
+	return inv, gaps
 }
 
 func cloudGap(provider string, err error) inventory.Gap {

@@ -28,7 +28,7 @@ type moveReport struct {
 
 // newReport has only the gaps given: the rest of what could not be read does not bear on a move.
 func (o *options) newReport(inv *inventory.Inventory, findings []finding.Finding, gaps []inventory.Gap) *report.Report {
-	o.env.AimRemedies(findings)
+	o.env.AddClusterFlags(findings)
 	r := report.New(inv, findings, nil)
 	r.Gaps = inventory.SortGaps(gaps)
 	return r

@@ -97,6 +97,6 @@ func (o *options) conclude(doc *moveReport, applied cli.Applied) {
 	}
 	if applied.Code == cli.ExitClean && doc.Summary.Errors == 0 && len(doc.Hosts) > 0 {
 		page.Say("Check again just before moving:")
-		page.Command(2, o.env.Aim(text.Command("kubectl", "pivot-prepare", "-n", doc.Namespace, "--check")))
+		page.Command(2, o.env.WithClusterFlags(text.Command("kubectl", "pivot-prepare", "-n", doc.Namespace, "--check")))
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/kubectl-owner/kubectl-owner/internal/cli"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/pivot"
+	"github.com/kubectl-owner/kubectl-owner/internal/source"
 	"github.com/kubectl-owner/kubectl-owner/internal/source/live"
 	"github.com/kubectl-owner/kubectl-owner/internal/text"
 )
@@ -19,12 +20,12 @@ import (
 const namesShown = 5
 
 // readNamespace reads the namespace in question, with cluster scope.
-func (o *options) readNamespace(ctx context.Context, needs []inventory.Need) (*cli.Reading, string, error) {
+func (o *options) readNamespace(ctx context.Context, needs []inventory.Need) (*source.Reading, string, error) {
 	namespace, err := o.source.Namespace()
 	if err != nil {
 		return nil, "", err
 	}
-	reading, err := o.source.Read(ctx, live.Options{Namespace: namespace, Kinds: pivot.Reads, Needs: needs})
+	reading, err := o.source.Open().Read(ctx, live.Options{Namespace: namespace, Kinds: pivot.Reads, Needs: needs})
 	if err != nil {
 		return nil, "", err
 	}
@@ -88,7 +89,7 @@ func (o *options) read(ctx context.Context, needs []inventory.Need) (pivotInput,
 	return in, err
 }
 
-func (o *options) readElsewhere(ctx context.Context, reading *cli.Reading, request pivot.Request) error {
+func (o *options) readElsewhere(ctx context.Context, reading *source.Reading, request pivot.Request) error {
 	// Of other namespaces' hosts, it is enough to know that they exist.
 	needs := slices.DeleteFunc(pivot.Needs(), func(n inventory.Need) bool { return slices.Contains(n.Kinds, pivot.HostKind) })
 	var tried []inventory.Scope
@@ -122,9 +123,11 @@ func (o *options) readScopes(ctx context.Context, env *cli.Env, scopes []invento
 		return nil, err
 	}
 	inv := inventory.New(time.Now().UTC())
-	if inv.Catalog, inv.Gaps, err = client.Discover(ctx); err != nil {
+	var gaps []inventory.Gap
+	if inv.Catalog, gaps, err = client.Discover(ctx); err != nil {
 		return nil, err
 	}
+	inv.AddGaps(gaps...)
 	inv.Cluster = new(client.Identity(ctx))
 	return inv, o.list(ctx, client, inv, scopes, pivot.Needs())
 }
@@ -152,7 +155,7 @@ func (o *options) list(ctx context.Context, client *live.Client, inv *inventory.
 		if failures[i] == nil {
 			inv.Cover(scope)
 		} else {
-			inv.Gaps = append(inv.Gaps, live.GapOf(inv.Catalog.ResourceName(scope.GroupKind), scope.Namespace, failures[i]))
+			inv.AddGaps(live.GapOf(inv.Catalog.ResourceName(scope.GroupKind), scope.Namespace, failures[i]))
 		}
 	}
 	return nil

@@ -95,7 +95,7 @@ func (o *options) readOldSource(ctx context.Context, expected pivot.Expected) (*
 		return nil, ctx.Err()
 	case err != nil:
 		source = inventory.New(time.Now().UTC())
-		source.Gaps = []inventory.Gap{live.GapOf("*", "", fmt.Errorf("the source: %w", err))}
+		source.AddGaps(live.GapOf("*", "", fmt.Errorf("the source: %w", err)))
 	case expected.Source != nil && expected.Source.UID != "" && source.Cluster.UID != "" && expected.Source.UID != source.Cluster.UID:
 		return nil, fmt.Errorf("the list was saved on %s, and the source given is another cluster: name that one with --kubeconfig or --context",
 			cmp.Or(expected.Source.Context, expected.Source.Server))
@@ -126,8 +126,8 @@ func (o *options) writeVerification(doc verifyReport) error {
 	if doc.Summary.Errors == 0 && len(doc.Gaps) == 0 {
 		revert := text.Command("kubectl", "pivot-prepare", "-n", doc.Namespace, "--revert")
 		prose.Say("Now unpause the hosts on the target, and tidy the source:")
-		prose.Command(2, o.env.Other(o.toKubeconfig, o.toContext).Aim(revert))
-		prose.Command(2, o.env.Aim(revert))
+		prose.Command(2, o.env.Other(o.toKubeconfig, o.toContext).WithClusterFlags(revert))
+		prose.Command(2, o.env.WithClusterFlags(revert))
 	}
 	return cmp.Or(table.Err(), prose.Err())
 }

@@ -68,7 +68,7 @@ func recordBroken(inv *inventory.Inventory, files []brokenFile, heldKinds map[sc
 	for _, file := range files {
 		held := file.mayHaveHeld(&inv.Catalog, kinds, namespaces)
 		lost = append(lost, held)
-		inv.Gaps = append(inv.Gaps, file.gap(&inv.Catalog, held))
+		inv.AddGaps(file.gap(&inv.Catalog, held))
 	}
 	return lost
 }

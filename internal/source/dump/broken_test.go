@@ -13,7 +13,7 @@ import (
 const redacted = "- apiVersion: example.com/v1\n  kind: Widget\n  metadata: {name: w, namespace: shop}\n  ip: ***HIDDEN***\n"
 
 func gapPlaces(inv *inventory.Inventory) (places []string) {
-	for _, gap := range inv.Gaps {
+	for _, gap := range inv.Gaps() {
 		places = append(places, strings.TrimSpace(gap.Resource+" "+gap.Namespace))
 	}
 	return places
@@ -51,7 +51,7 @@ func TestABrokenFileWithdrawsTheProofOfWhatItMayHaveHeld(t *testing.T) {
 				inv, _, err := Read([]string{path}, Options{})
 				must(t, err)
 				same(t, []string{c.gap}, gapPlaces(inv))
-				same(t, true, strings.Contains(inv.Gaps[0].Message, c.path+", document "))
+				same(t, true, strings.Contains(inv.Gaps()[0].Message, c.path+", document "))
 				same(t, c.proved, strings.Join(covered(inv), ","))
 
 				complete, _, err := Read([]string{path}, Options{Complete: true})

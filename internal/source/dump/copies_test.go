@@ -52,7 +52,7 @@ func TestTheNewerCopyWins(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			inEveryOrder(t, documents, func(inv *inventory.Inventory) {
-				same(t, nil, inv.Gaps)
+				same(t, nil, inv.Gaps())
 				same(t, []*inventory.Object{inv.Get(secretA)}, inv.Objects())
 				same(t, "10", inv.Get(secretA).ResourceVersion)
 				same(t, true, inv.ByUID("new") == inv.Get(secretA) && inv.ByUID("old") == nil)
@@ -65,8 +65,8 @@ func TestCopiesOfUnknownAgeAreAGap(t *testing.T) {
 	inEveryOrder(t, []string{copyOf("one", "", 1), copyOf("other", "", 0)}, func(inv *inventory.Inventory) {
 		same(t, nil, inv.Objects())
 		same(t, false, inv.ProvesAbsent(secretA))
-		same(t, 1, len(inv.Gaps))
-		same(t, true, strings.HasPrefix(inv.Gaps[0].Message, "Secret shop/a is left out"))
+		same(t, 1, len(inv.Gaps()))
+		same(t, true, strings.HasPrefix(inv.Gaps()[0].Message, "Secret shop/a is left out"))
 	})
 }
 

@@ -40,7 +40,7 @@ func Read(paths []string, options Options) (*inventory.Inventory, Stats, error) 
 			f.inv.Catalog.Add(defined)
 		}
 	}
-	f.inv.Gaps = append(f.inv.Gaps, dropReplaced(f.inv)...)
+	f.inv.AddGaps(dropReplaced(f.inv)...)
 	lost := recordBroken(f.inv, f.brokenFiles, f.held)
 	takenAt := cover(f.inv, f.listings, lost)
 	if options.Complete {

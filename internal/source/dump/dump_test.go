@@ -77,8 +77,8 @@ func TestLinesThatEndInCRAloneAreReadOrRefusedButNeverSkipped(t *testing.T) {
 				folder := files{"a.yaml": strings.ReplaceAll(before+clean, "\n", "\r"), "c.yaml": secretYAML("c")}.folder(t)
 				inv, _, err := Read([]string{folder}, Options{})
 				must(t, err)
-				if len(inv.Gaps) > 0 {
-					err = errors.New(inv.Gaps[0].Message)
+				if len(inv.Gaps()) > 0 {
+					err = errors.New(inv.Gaps()[0].Message)
 				}
 				switch {
 				case err == nil:
@@ -205,7 +205,7 @@ func TestBrokenInputNamesThePlaceAndNoValue(t *testing.T) {
 				failsWith(t, err, "bad.yaml, document ")
 				inv, _, readErr := Read([]string{folder}, Options{})
 				must(t, readErr)
-				same(t, []inventory.Gap{{Resource: "*", Reason: inventory.NotInDump, Message: "cannot read " + err.Error()}}, inv.Gaps)
+				same(t, []inventory.Gap{{Resource: "*", Reason: inventory.NotInDump, Message: "cannot read " + err.Error()}}, inv.Gaps())
 			}
 		})
 	}

@@ -25,7 +25,7 @@ func everything(t testing.TB) *inventory.Inventory {
 	inv.ReadAt, inv.Namespace = time.Date(2026, 2, 3, 4, 5, 6, 7, time.UTC), "shop"
 	inv.Catalog.Discovered, inv.Catalog.Failed = true, []schema.GroupVersion{{Group: "metrics.k8s.io", Version: "v1beta1"}}
 	inv.Catalog.Add(inventory.Resource{Kind: "Secret", Plural: "secrets", Namespaced: true, Versions: []string{"v1"}, Verbs: []string{"list"}})
-	inv.Gaps = []inventory.Gap{{Resource: "pods", Namespace: "shop", Reason: inventory.Forbidden, Message: "no"}}
+	inv.AddGaps(inventory.Gap{Resource: "pods", Namespace: "shop", Reason: inventory.Forbidden, Message: "no"})
 	inv.Cover(inventory.Scope{GroupKind: secrets, Namespace: "shop"})
 	inv.Cover(inventory.Scope{GroupKind: nodeKind})
 	inv.Doubt(inventory.Key{GroupKind: secrets, Namespace: "shop", Name: "late"})

@@ -109,7 +109,7 @@ func (d *document) endSnapshot() error {
 
 func (h *snapshotHead) restore(inv *inventory.Inventory) error {
 	inv.Cluster, inv.ReadAt, inv.Namespace = h.Cluster, h.ReadAt, h.Namespace
-	inv.Gaps = append(inv.Gaps, h.Gaps...)
+	inv.AddGaps(h.Gaps...)
 	inv.Catalog.Discovered = h.Discovered
 	for _, failed := range h.FailedGroups {
 		version, err := schema.ParseGroupVersion(failed)

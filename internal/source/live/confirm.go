@@ -25,7 +25,6 @@ func (c *Client) Confirm(ctx context.Context, inv *inventory.Inventory, keys []i
 	}
 	changed := update(inv, c.look(ctx, inv, lookup{keys: sought}))
 	c.collectDetails(ctx, inv, changed.read, needs)
-	inv.Gaps = inventory.SortGaps(inv.Gaps)
 	return context.Cause(ctx)
 }
 
@@ -34,14 +33,14 @@ type changes struct {
 	read map[*inventory.Object]bool
 	// unsettled are new, gone, replaced, or changed in a way that the collector acts on.
 	unsettled map[inventory.Key]bool
-	// upset are the UIDs whose dependents may be about to change.
-	upset map[types.UID]bool
+	// affectedOwners are the UIDs whose dependents may be about to change.
+	affectedOwners map[types.UID]bool
 }
 
 func (c changes) add(more changes) {
 	maps.Copy(c.read, more.read)
 	maps.Copy(c.unsettled, more.unsettled)
-	maps.Copy(c.upset, more.upset)
+	maps.Copy(c.affectedOwners, more.affectedOwners)
 }
 
 // update brings the inventory into line with what was seen.
@@ -54,22 +53,19 @@ func update(inv *inventory.Inventory, seen map[inventory.Key]sighting) changes {
 		switch {
 		case sighting.err != nil:
 			inv.Doubt(key)
-			addGap(inv, GapOf(inv.Catalog.ResourceName(key.GroupKind), key.Namespace, sighting.err))
+			inv.AddGapOnce(GapOf(inv.Catalog.ResourceName(key.GroupKind), key.Namespace, sighting.err))
 		case known != nil && now != nil && known.UID == now.UID:
 			changed.read[known] = true
 			if known.Terminating() != now.Terminating() {
-				changed.upset[known.UID] = true
+				changed.affectedOwners[known.UID] = true
 			}
 			if !sameOwnership(known, now) {
 				changed.unsettled[known.Key()] = true
 			}
-			if now.ResourceVersion != known.ResourceVersion || now.Details != nil || now.ResourceVersion == "" {
-				now.Type = known.Type
-				*known = *now
-			}
+			refresh(known, now)
 		default:
 			if known != nil {
-				gone[known], changed.unsettled[known.Key()], changed.upset[known.UID] = true, true, true
+				gone[known], changed.unsettled[known.Key()], changed.affectedOwners[known.UID] = true, true, true
 			}
 			if now != nil {
 				added = append(added, now)

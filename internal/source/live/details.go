@@ -50,14 +50,14 @@ func (c *collector) note(need inventory.Need, o *inventory.Object, failure error
 	c.gaps = append(c.gaps, gap)
 }
 
-func (c *collector) flush() { c.inv.Gaps = append(c.inv.Gaps, c.gaps...) }
+func (c *collector) flush() { c.inv.AddGaps(c.gaps...) }
 
 type filter = func(*inventory.Object) bool
 
-// CollectDetails fetches the details that the needs want and the objects lack, for a caller
-// that can tell which it wants only after Read. Objects that changed meanwhile are updated.
-func (c *Client) CollectDetails(ctx context.Context, inv *inventory.Inventory, needs []inventory.Need) {
-	c.collectDetails(ctx, inv, nil, needs)
+// CollectDetails fetches the details that the needs want and the objects lack, for a caller that can tell which
+// it wants only after Read. Objects that changed meanwhile are updated, and it returns those that Recheck would.
+func (c *Client) CollectDetails(ctx context.Context, inv *inventory.Inventory, needs []inventory.Need) map[inventory.Key]bool {
+	return c.collectDetails(ctx, inv, nil, needs).unsettled
 }
 
 // collectDetails fetches the bodies that the needs want and the objects lack: among
@@ -86,7 +86,7 @@ func (c *Client) collectDetails(ctx context.Context, inv *inventory.Inventory, a
 	details.flush()
 	for key, sighting := range seen {
 		if sighting.err != nil { // the object is still known from its list
-			addGap(inv, GapOf(inv.Catalog.ResourceName(key.GroupKind), key.Namespace, sighting.err))
+			inv.AddGapOnce(GapOf(inv.Catalog.ResourceName(key.GroupKind), key.Namespace, sighting.err))
 			delete(seen, key)
 		}
 	}

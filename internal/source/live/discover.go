@@ -95,15 +95,15 @@ func (c *Client) resource(ctx context.Context, kind schema.GroupKind) (*inventor
 	c.mu.Lock()
 	last := c.catalog
 	c.mu.Unlock()
-	if last != nil && last.Spelt(kind) != nil {
-		return last.Spelt(kind), nil
+	if last != nil && last.LookupKind(kind) != nil {
+		return last.LookupKind(kind), nil
 	}
 	catalog, _, err := c.Discover(ctx)
 	switch {
 	case err != nil:
 		return nil, err
-	case catalog.Spelt(kind) != nil:
-		return catalog.Spelt(kind), nil
+	case catalog.LookupKind(kind) != nil:
+		return catalog.LookupKind(kind), nil
 	case catalog.GroupFailed(kind.Group):
 		return nil, fmt.Errorf("the API group %s does not answer", kind.Group)
 	}

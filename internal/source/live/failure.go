@@ -115,13 +115,3 @@ func GapOf(resource, namespace string, err error) inventory.Gap {
 	}
 	return gap
 }
-
-// addGap records a gap, unless one with the same reason already spans it.
-func addGap(inv *inventory.Inventory, gap inventory.Gap) {
-	for _, known := range inv.Gaps {
-		if known.Resource == gap.Resource && known.Reason == gap.Reason && (known.Namespace == "" || known.Namespace == gap.Namespace) {
-			return
-		}
-	}
-	inv.Gaps = append(inv.Gaps, gap)
-}

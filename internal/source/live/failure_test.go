@@ -159,7 +159,7 @@ func TestARequestThatNeverEndsIsATimeoutGap(t *testing.T) {
 		inv, err = client.Read(t.Context(), live.Options{Kinds: only(secrets)})
 		return err
 	})
-	wantEqual(t, "gaps", inv.Gaps, []inventory.Gap{{Resource: "secrets", Reason: inventory.Timeout, Message: "no answer within 1s"}})
+	wantEqual(t, "gaps", inv.Gaps(), []inventory.Gap{{Resource: "secrets", Reason: inventory.Timeout, Message: "no answer within 1s"}})
 }
 
 func TestARunThatIsEndedKeepsWhatItHas(t *testing.T) {

@@ -155,11 +155,11 @@ func (f *fixture) requests(matches func(faultproxy.Request) bool) int {
 func (f *fixture) wantGaps(inv *inventory.Inventory, want ...string) {
 	f.Helper()
 	var got []string
-	for _, gap := range inv.Gaps {
+	for _, gap := range inv.Gaps() {
 		got = append(got, gap.Resource+": "+string(gap.Reason))
 	}
 	if !slices.Equal(got, want) {
-		f.Errorf("gaps are %+v, want %q", inv.Gaps, want)
+		f.Errorf("gaps are %+v, want %q", inv.Gaps(), want)
 	}
 }
 

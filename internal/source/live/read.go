@@ -43,10 +43,12 @@ func (c *Client) Read(ctx context.Context, options Options) (*inventory.Inventor
 
 	inv := inventory.New(time.Now().UTC())
 	inv.Namespace = options.Namespace
-	var err error
-	if inv.Catalog, inv.Gaps, err = c.Discover(ctx); err != nil {
+	catalog, gaps, err := c.Discover(ctx)
+	if err != nil {
 		return nil, err
 	}
+	inv.Catalog = catalog
+	inv.AddGaps(gaps...)
 	s := &scan{Client: c, Options: options, inv: inv, details: &collector{inv: inv}}
 	first, ifNamed := s.choose()
 	s.listAll(ctx, first)
@@ -54,7 +56,6 @@ func (c *Client) Read(ctx context.Context, options Options) (*inventory.Inventor
 	s.identify(ctx)
 	s.details.flush()
 	c.collectDetails(ctx, inv, nil, options.Needs)
-	inv.Gaps = inventory.SortGaps(inv.Gaps)
 	return inv, nil
 }
 
@@ -75,19 +76,15 @@ func (s *scan) choose() (first, ifNamed []*inventory.Resource) {
 		needed := slices.ContainsFunc(s.Needs, func(n inventory.Need) bool { return slices.Contains(n.Kinds, r.GroupKind()) })
 		switch {
 		case slices.ContainsFunc(s.Exclude, func(name string) bool { return answersTo(r, name) }):
-			s.inv.Gaps = append(s.inv.Gaps, inventory.Gap{Resource: r.Name(), Reason: inventory.Excluded})
+			s.inv.AddGaps(inventory.Gap{Resource: r.Name(), Reason: inventory.Excluded})
 		case !r.Supports("list"), s.Kinds != nil && !s.Kinds(r):
-		case !needed && (isEvent(r) || !r.Supports("delete")):
+		case !needed && !r.Collected():
 			ifNamed = append(ifNamed, r)
 		default:
 			first = append(first, r)
 		}
 	}
 	return first, ifNamed
-}
-
-func isEvent(r *inventory.Resource) bool {
-	return r.Kind == "Event" && (r.Group == "" || r.Group == "events.k8s.io")
 }
 
 // answersTo reports whether the name can mean the resource: "deploy", "deployments.apps", "Deployment.v1.apps".
@@ -108,7 +105,7 @@ func namedAsOwners(inv *inventory.Inventory, resources []*inventory.Resource) []
 	}
 	owning := map[*inventory.Resource]bool{}
 	for kind := range named {
-		owning[inv.Catalog.Spelt(schema.FromAPIVersionAndKind(kind[0], kind[1]).GroupKind())] = true
+		owning[inv.Catalog.LookupKind(schema.FromAPIVersionAndKind(kind[0], kind[1]).GroupKind())] = true
 	}
 	return slices.DeleteFunc(resources, func(r *inventory.Resource) bool { return !owning[r] })
 }
@@ -153,7 +150,7 @@ func (s *scan) listAll(ctx context.Context, resources []*inventory.Resource) {
 		if l.err == nil {
 			s.inv.Cover(l.scope())
 		} else {
-			addGap(s.inv, l.gap(l.err))
+			s.inv.AddGapOnce(l.gap(l.err))
 		}
 	}
 }
@@ -195,7 +192,7 @@ func (s *scan) identify(ctx context.Context) {
 
 // gapOver finds the gap that spans all that was to be read of a resource.
 func gapOver(inv *inventory.Inventory, resource string) (inventory.Gap, bool) {
-	for _, gap := range inv.Gaps {
+	for _, gap := range inv.Gaps() {
 		if gap.Resource == resource && (gap.Namespace == "" || gap.Namespace == inv.Namespace) {
 			return gap, true
 		}
@@ -204,5 +201,5 @@ func gapOver(inv *inventory.Inventory, resource string) (inventory.Gap, bool) {
 }
 
 func excluded(inv *inventory.Inventory, r *inventory.Resource) bool {
-	return slices.ContainsFunc(inv.Gaps, func(g inventory.Gap) bool { return g.Reason == inventory.Excluded && g.Resource == r.Name() })
+	return slices.ContainsFunc(inv.Gaps(), func(g inventory.Gap) bool { return g.Reason == inventory.Excluded && g.Resource == r.Name() })
 }

@@ -48,20 +48,19 @@ func (c *Client) Recheck(ctx context.Context, inv *inventory.Inventory, suspects
 	for _, o := range unverified {
 		changed.unsettled[o.Key()] = true
 	}
-	if len(changed.upset) > 0 {
+	if len(changed.affectedOwners) > 0 {
 		for _, o := range inv.Objects() {
-			if slices.ContainsFunc(o.Owners, func(ref metav1.OwnerReference) bool { return changed.upset[ref.UID] }) {
+			if slices.ContainsFunc(o.Owners, func(ref metav1.OwnerReference) bool { return changed.affectedOwners[ref.UID] }) {
 				changed.unsettled[o.Key()] = true
 			}
 		}
 	}
-	inv.Gaps = inventory.SortGaps(inv.Gaps)
 	return changed.unsettled, context.Cause(ctx)
 }
 
 // ownerKey is the name under which a reference's owner would be, at whichever version is served.
 func ownerKey(inv *inventory.Inventory, o *inventory.Object, ref metav1.OwnerReference) (inventory.Key, bool) {
-	r := inv.Catalog.Spelt(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind())
+	r := inv.Catalog.LookupKind(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind())
 	switch {
 	case r == nil, r.Namespaced && o.Namespace == "":
 		return inventory.Key{}, false
@@ -77,7 +76,7 @@ func (c *Client) rediscover(ctx context.Context, inv *inventory.Inventory, suspe
 	for _, o := range suspects {
 		if slices.ContainsFunc(o.Owners, func(ref metav1.OwnerReference) bool {
 			kind := schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind)
-			r := inv.Catalog.Spelt(kind.GroupKind())
+			r := inv.Catalog.LookupKind(kind.GroupKind())
 			return r == nil || !slices.Contains(r.Versions, kind.Version)
 		}) {
 			unverified = append(unverified, o)
@@ -88,7 +87,7 @@ func (c *Client) rediscover(ctx context.Context, inv *inventory.Inventory, suspe
 	}
 	catalog, gaps, err := c.Discover(ctx)
 	if err != nil {
-		addGap(inv, GapOf("*", "", err))
+		inv.AddGapOnce(GapOf("*", "", err))
 		return unverified
 	}
 	for _, r := range catalog.Resources() {
@@ -101,7 +100,7 @@ func (c *Client) rediscover(ctx context.Context, inv *inventory.Inventory, suspe
 			inv.Catalog.Failed = append(inv.Catalog.Failed, gv)
 		}
 	}
-	inv.Gaps = append(inv.Gaps, gaps...)
+	inv.AddGaps(gaps...)
 	return nil
 }
 
@@ -115,8 +114,8 @@ func (c *Client) searchElsewhere(ctx context.Context, inv *inventory.Inventory, 
 	names := map[*inventory.Resource]map[string]bool{}
 	for _, o := range suspects {
 		for _, ref := range o.Owners {
-			r := inv.Catalog.Spelt(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind())
-			if r == nil || !r.Namespaced || inv.ByUID(ref.UID) != nil || changed.upset[ref.UID] {
+			r := inv.Catalog.LookupKind(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind())
+			if r == nil || !r.Namespaced || inv.ByUID(ref.UID) != nil || changed.affectedOwners[ref.UID] {
 				continue
 			}
 			if _, unread := gapOver(inv, r.Name()); unread {

@@ -1,0 +1,42 @@
+package controller
+
+import (
+	"slices"
+
+	"github.com/kubectl-owner/kubectl-owner/internal/graph"
+	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
+)
+
+// View is the cluster as a controller finds it once a scenario's own changes are made.
+type View struct {
+	Graph     *graph.Graph
+	Inventory *inventory.Inventory
+	// RemovedFinalizers are taken off some objects.
+	RemovedFinalizers map[*inventory.Object][]string
+
+	// indexes holds a T for each *Index[T].
+	indexes map[any]any
+}
+
+// NewView is the cluster as it is. Copies of it share its indexes.
+func NewView(g *graph.Graph) View {
+	return View{Graph: g, Inventory: g.Inventory(), indexes: map[any]any{}}
+}
+
+// FinalizersOf lists the finalizers that the object is left with.
+func (v *View) FinalizersOf(o *inventory.Object) []string {
+	return slices.DeleteFunc(slices.Clone(o.Finalizers), func(f string) bool { return slices.Contains(v.RemovedFinalizers[o], f) })
+}
+
+// Index is something that a rule works out from a whole inventory, once, when first needed.
+type Index[T any] struct{ Build func(*graph.Graph) T }
+
+// Of returns the index of the view's inventory.
+func (ix *Index[T]) Of(v *View) T {
+	built, known := v.indexes[ix].(T)
+	if !known {
+		built = ix.Build(v.Graph)
+		v.indexes[ix] = built
+	}
+	return built
+}

@@ -1,0 +1,48 @@
+// Package controllers is the one list of the controllers that every prediction follows, with a package for each
+// beneath it. They do no I/O, and import only other rules and the values.
+package controllers
+
+import (
+	"slices"
+
+	"github.com/kubectl-owner/kubectl-owner/internal/controllers/argocd"
+	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
+	"github.com/kubectl-owner/kubectl-owner/internal/controllers/flux"
+	"github.com/kubectl-owner/kubectl-owner/internal/controllers/kubernetes"
+	"github.com/kubectl-owner/kubectl-owner/internal/helm"
+	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
+)
+
+// All lists them. Helm makes requests and is no controller, so it is here only as a manager.
+var All = slices.Concat(kubernetes.Controllers, []controller.Controller{
+	argocd.Controller,
+	flux.Controller,
+	{Name: "helm", Managers: helm.Managers},
+})
+
+// Details are all that the controllers read of bodies, each once.
+func Details() []inventory.Need {
+	var needs []inventory.Need
+	for _, c := range All {
+		for _, need := range c.Details {
+			if !slices.ContainsFunc(needs, func(known inventory.Need) bool { return known.Name == need.Name }) {
+				needs = append(needs, need)
+			}
+		}
+	}
+	return needs
+}
+
+// ManagersOf says who manages an object, by its own labels and annotations. A guess stands only where nothing else does.
+func ManagersOf(o *inventory.Object) []controller.Manager {
+	var managers []controller.Manager
+	for _, c := range All {
+		if c.Managers != nil {
+			managers = append(managers, c.Managers(o)...)
+		}
+	}
+	if named := slices.DeleteFunc(slices.Clone(managers), func(m controller.Manager) bool { return m.Guessed }); len(named) > 0 {
+		return named
+	}
+	return managers
+}

@@ -1,0 +1,52 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/kubectl-owner/kubectl-owner/internal/finding"
+	"github.com/kubectl-owner/kubectl-owner/internal/helm"
+	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
+	"github.com/kubectl-owner/kubectl-owner/internal/plan"
+	"github.com/kubectl-owner/kubectl-owner/internal/predict"
+	"github.com/kubectl-owner/kubectl-owner/internal/repair"
+	"github.com/kubectl-owner/kubectl-owner/internal/source"
+)
+
+// Fix audits, and plans a repair of each finding that has a safe one.
+func Fix(ctx context.Context, from source.Source, request AuditRequest, orphans repair.Orphans) (*Audited, *plan.Plan, error) {
+	found, err := inspect(ctx, from, request, nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	findings := found.result.Findings
+	byHelm := func(f finding.Finding) bool { return helm.Repairs(f.Check) }
+	p, err := Predict(ctx, found.Reading, func(model *predict.Model) (*plan.Plan, error) {
+		var p plan.Plan
+		repair.Fix(&p, model, slices.DeleteFunc(slices.Clone(findings), byHelm), orphans)
+		return &p, nil
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	if slices.ContainsFunc(findings, byHelm) {
+		helm.NewIndex(found.Inventory).Repair(p, findings)
+	}
+	for _, f := range found.unsettled {
+		p.LeftAlone = append(p.LeftAlone, plan.LeftAlone{Object: f.Object, Check: f.Check, Reason: "it is still changing; run this again"})
+	}
+	return found.answer(), p, nil
+}
+
+// Unrepaired are those of the findings that the plan leaves alone.
+func Unrepaired(p *plan.Plan, findings []finding.Finding) []finding.Finding {
+	type fault struct {
+		object inventory.Ref
+		check  string
+	}
+	left := map[fault]bool{}
+	for _, l := range p.LeftAlone {
+		left[fault{l.Object, l.Check}] = true
+	}
+	return slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool { return !left[fault{f.Object, f.Check}] })
+}

@@ -1,0 +1,93 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
+	"github.com/kubectl-owner/kubectl-owner/internal/plan"
+	"github.com/kubectl-owner/kubectl-owner/internal/predict"
+	"github.com/kubectl-owner/kubectl-owner/internal/repair"
+	"github.com/kubectl-owner/kubectl-owner/internal/source"
+	"github.com/kubectl-owner/kubectl-owner/internal/text"
+)
+
+// CompareWithBackup finds the references that live objects have lost, and plans to put them back.
+func CompareWithBackup(ctx context.Context, from source.Source, r RestoreRequest) (*Audited, *plan.Plan, error) {
+	saved, what, err := r.readBackup(ctx, from)
+	if err != nil {
+		return nil, nil, err
+	}
+	reading, err := readAround(ctx, from, saved)
+	if err != nil {
+		return nil, nil, err
+	}
+	chosen, err := r.selectIn(reading.Inventory)
+	if err != nil {
+		return nil, nil, err
+	}
+	var unmatched []string
+	var gaps []inventory.Gap
+	var selected []*inventory.Object
+	// The report counts, and has the gaps of, only what the backup is about.
+	matched := inventory.New(reading.ReadAt)
+	matched.Cluster = reading.Cluster
+	for _, was := range saved {
+		switch o := reading.Get(was.Key()); {
+		case o != nil && chosen.Has(o.Key(), o.Labels):
+			selected = append(selected, was)
+			matched.Add(o)
+		case o == nil:
+			unmatched = append(unmatched, was.String())
+			gaps = append(gaps, reading.GapsOver(was.Key())...)
+		}
+	}
+	why := "the cluster has no " + text.List(unmatched, namesInANote)
+	if len(gaps) > 0 {
+		why = "the cluster lacks, or would not show, " + text.List(unmatched, namesInANote)
+	}
+	note, err := describeMatches(len(unmatched), len(saved), what, why)
+	if err != nil {
+		return nil, nil, err
+	}
+
+	restoration, err := Predict(ctx, reading, func(model *predict.Model) (*repair.Restoration, error) {
+		return repair.FromBackup(model, selected, r.Checks), nil
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	for i := range restoration.Findings {
+		restoration.Findings[i].Remedy = r.Command("fix", "--from-backup")
+	}
+	return &Audited{
+		Answer:    answerOn(matched, restoration.Findings, append(gaps, restoration.Gaps...)...),
+		Namespace: r.Namespace, Resources: len(matched.Kinds()), Matched: note,
+	}, &restoration.Plan, nil
+}
+
+// readBackup returns the objects that had owners, or all if none had, and words for them.
+func (r RestoreRequest) readBackup(ctx context.Context, from source.Source) (saved []*inventory.Object, what string, err error) {
+	backup, err := source.Source{Files: r.Files, Stdin: from.Stdin}.Read(ctx, source.Options{})
+	if err != nil {
+		return nil, "", err
+	}
+	cluster, err := from.Discover(ctx, "")
+	if err != nil {
+		return nil, "", err
+	}
+	saved = slices.Clone(backup.Objects())
+	if err := r.place(saved, &cluster.Catalog); err != nil {
+		return nil, "", err
+	}
+	if namespace := r.Namespace; namespace != "" {
+		if saved = slices.DeleteFunc(saved, func(o *inventory.Object) bool { return o.Namespace != namespace }); len(saved) == 0 {
+			return nil, "", fmt.Errorf("the backup holds nothing in namespace %q; if it was restored there, pass --namespace-mappings OLD:%s", namespace, namespace)
+		}
+	}
+	if owned := slices.DeleteFunc(slices.Clone(saved), func(o *inventory.Object) bool { return len(o.Owners) == 0 }); len(owned) > 0 {
+		return owned, "backup's " + text.Count(len(owned), "owned object"), nil
+	}
+	return saved, "backup's " + text.Count(len(saved), "object"), nil
+}

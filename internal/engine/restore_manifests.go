@@ -1,0 +1,232 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubectl-owner/kubectl-owner/internal/audit"
+	"github.com/kubectl-owner/kubectl-owner/internal/graph"
+	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
+	"github.com/kubectl-owner/kubectl-owner/internal/plan"
+	"github.com/kubectl-owner/kubectl-owner/internal/predict"
+	"github.com/kubectl-owner/kubectl-owner/internal/repair"
+	"github.com/kubectl-owner/kubectl-owner/internal/source"
+	"github.com/kubectl-owner/kubectl-owner/internal/source/dump"
+	"github.com/kubectl-owner/kubectl-owner/internal/text"
+)
+
+// Repaired is manifests that are ready to apply, and an audit of them.
+type Repaired struct {
+	*Audited
+	Manifests []json.RawMessage
+	// Changes show the repairs. They are not for applying.
+	Changes []*plan.Change
+	// Deferred counts the references taken out until their owners exist.
+	Deferred int
+}
+
+// AuditManifests says what would become of the files' objects if they were applied now.
+func AuditManifests(ctx context.Context, from source.Source, r RestoreRequest) (*Audited, error) {
+	m, err := simulateApply(ctx, from, r)
+	if err != nil {
+		return nil, err
+	}
+	return m.audit(), nil
+}
+
+// RepairManifests mends the files' references for this cluster.
+func RepairManifests(ctx context.Context, from source.Source, r RestoreRequest, orphans repair.Orphans) (*Repaired, error) {
+	m, err := simulateApply(ctx, from, r)
+	if err != nil {
+		return nil, err
+	}
+	mended := m.applied.Mend(r.Checks, orphans)
+	repaired := &Repaired{Audited: m.audit(), Changes: mended.Plan.Changes(), Deferred: mended.Deferred}
+	for i, document := range m.documents {
+		manifest, err := applicable(document, mended.Owners[i])
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", document.Place, err)
+		}
+		repaired.Manifests = append(repaired.Manifests, manifest)
+	}
+	return repaired, nil
+}
+
+// manifests are the files of a restore, and the cluster as it would be with them.
+type manifests struct {
+	RestoreRequest
+	// documents are those selected, in order; their objects have been placed.
+	documents []dump.Document
+	cluster   *source.Reading
+	applied   *repair.Applied
+	matched   string
+}
+
+func simulateApply(ctx context.Context, from source.Source, r RestoreRequest) (*manifests, error) {
+	var documents []dump.Document
+	err := dump.Walk(r.Files, from.Stdin, func(document dump.Document) error {
+		document.Object.UID = ""
+		documents = append(documents, document)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	discovered, err := from.Discover(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	own := inventory.New(time.Now())
+	own.Catalog = discovered.Catalog
+	coming, err := kindsToCome(&own.Catalog, documents)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.place(objectsOf(documents), &own.Catalog); err != nil {
+		return nil, err
+	}
+	// As in an apply, the last document of one name is the one that counts.
+	for _, document := range slices.Backward(documents) {
+		if own.Get(document.Object.Key()) == nil {
+			own.Add(document.Object)
+		}
+	}
+	m := &manifests{RestoreRequest: r}
+	chosen, err := r.selectIn(own)
+	if err != nil {
+		return nil, err
+	}
+	m.documents = slices.DeleteFunc(documents, func(d dump.Document) bool {
+		return own.Get(d.Object.Key()) != d.Object || !chosen.Has(d.Object.Key(), d.Object.Labels)
+	})
+	if len(m.documents) == 0 {
+		return nil, errors.New("none of the files' objects could be matched by the arguments, -n and -l")
+	}
+
+	objects := objectsOf(m.documents)
+	if m.cluster, err = readAround(ctx, from, objects); err != nil {
+		return nil, err
+	}
+	for _, resource := range coming {
+		m.cluster.Catalog.Add(resource)
+		m.cluster.Cover(inventory.Scope{GroupKind: resource.GroupKind()})
+	}
+	simulate := func() { m.applied = repair.SimulateApply(m.cluster.Inventory, objects) }
+	if _, err := predictAfter(ctx, m.cluster, simulate, func(model *predict.Model) (*audit.Result, error) {
+		return m.applied.Audit(model, r.Checks), nil
+	}); err != nil {
+		return nil, err
+	}
+	m.matched, err = describeMissingNamespaces(m.cluster.Inventory, objects)
+	return m, err
+}
+
+func objectsOf(documents []dump.Document) []*inventory.Object {
+	objects := make([]*inventory.Object, len(documents))
+	for i, document := range documents {
+		objects[i] = document.Object
+	}
+	return objects
+}
+
+// kindsToCome adds to the catalog the kinds that are not served now, but will be
+// once the documents are applied: those of their CRDs, and their own.
+func kindsToCome(catalog *inventory.Catalog, documents []dump.Document) (coming []inventory.Resource, err error) {
+	add := func(resource inventory.Resource) {
+		if catalog.Resource(resource.GroupKind()) == nil && !catalog.GroupFailed(resource.Group) {
+			catalog.Add(resource)
+			coming = append(coming, resource)
+		}
+	}
+	for _, document := range documents {
+		if document.Object.GroupKind() == graph.CRD {
+			defined, _, err := dump.Read([]string{"-"}, dump.Options{Stdin: bytes.NewReader(document.JSON)})
+			if err != nil {
+				return nil, err
+			}
+			for _, resource := range defined.Catalog.Resources() {
+				add(*resource)
+			}
+		}
+	}
+	for _, o := range objectsOf(documents) {
+		plural, _ := meta.UnsafeGuessKindToResource(*o.Type)
+		add(inventory.Resource{
+			Group: o.Type.Group, Kind: o.Type.Kind, Plural: plural.Resource, Namespaced: o.Namespace != "", Versions: []string{o.Type.Version},
+		})
+	}
+	return coming, nil
+}
+
+// describeMissingNamespaces counts the objects whose namespace is neither in the cluster nor in the files.
+func describeMissingNamespaces(applied *inventory.Inventory, objects []*inventory.Object) (string, error) {
+	var lacking []string // a namespace for each such object
+	for _, o := range objects {
+		if o.Namespace != "" && applied.ProvesAbsent(inventory.Key{GroupKind: graph.Namespace, Name: o.Namespace}) {
+			lacking = append(lacking, o.Namespace)
+		}
+	}
+	why := "the cluster has no namespace " + text.List(slices.Compact(slices.Sorted(slices.Values(lacking))), namesInANote) + ", so create that first"
+	return describeMatches(len(lacking), len(objects), "files' "+text.Count(len(objects), "object"), why)
+}
+
+// audit covers the manifests alone, and has only the gaps that bear on them.
+func (m *manifests) audit() *Audited {
+	result := m.applied.Audit(predict.New(m.cluster.Inventory), m.Checks)
+	for i, f := range result.Findings {
+		flags := []string{"--against-cluster"}
+		if f.Check == audit.OwnerMissing {
+			flags = append(flags, "--orphans=keep")
+		}
+		if f.Remedy != "" { // which names a live object
+			result.Findings[i].Remedy = m.Command("fix", "-f", flags...)
+		}
+	}
+	own := inventory.New(m.cluster.ReadAt)
+	own.Cluster = m.cluster.Cluster
+	for _, document := range m.documents {
+		own.Add(document.Object)
+	}
+	return &Audited{
+		Answer:    answerOn(own, result.Findings, result.Gaps...),
+		Namespace: m.Namespace, Resources: len(own.Kinds()), Outside: result.Outside, Matched: m.matched,
+	}
+}
+
+// applicable is the manifest with its new place and references. Its UID and resource
+// version go too, since the server takes them for preconditions and refuses the apply.
+func applicable(document dump.Document, owners []metav1.OwnerReference) (json.RawMessage, error) {
+	var fields, metadata map[string]json.RawMessage
+	if err := json.Unmarshal(document.JSON, &fields); err != nil {
+		return nil, err
+	}
+	if err := json.Unmarshal(fields["metadata"], &metadata); err != nil {
+		return nil, err
+	}
+	for _, field := range []string{"uid", "resourceVersion", "ownerReferences"} {
+		delete(metadata, field)
+	}
+	changed, err := json.Marshal(struct {
+		Name      string                  `json:"name,omitempty"`
+		Namespace string                  `json:"namespace,omitempty"`
+		Owners    []metav1.OwnerReference `json:"ownerReferences,omitempty"`
+	}{document.Object.Name, document.Object.Namespace, owners})
+	if err != nil {
+		return nil, err
+	}
+	if err := json.Unmarshal(changed, &metadata); err != nil {
+		return nil, err
+	}
+	if fields["metadata"], err = json.Marshal(metadata); err != nil {
+		return nil, err
+	}
+	return json.Marshal(fields)
+}

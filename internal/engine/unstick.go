@@ -1,0 +1,57 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
+	"github.com/kubectl-owner/kubectl-owner/internal/plan"
+	"github.com/kubectl-owner/kubectl-owner/internal/predict"
+	"github.com/kubectl-owner/kubectl-owner/internal/repair"
+	"github.com/kubectl-owner/kubectl-owner/internal/source"
+)
+
+// UnstickRequest says which finalizer to remove, and from what.
+type UnstickRequest struct {
+	Scope
+	Finalizer string
+	// All takes every terminating object in scope that has the finalizer, rather than those named.
+	All bool
+}
+
+// Unstick plans the removal of a finalizer, and says what then goes.
+func Unstick(ctx context.Context, from source.Source, request UnstickRequest) (*Impacted, *plan.Plan, error) {
+	near, err := readNear(ctx, from, request.Scope, predict.Needs)
+	if err != nil {
+		return nil, nil, err
+	}
+	var chosen []*inventory.Object
+	impacted, err := impactOf(ctx, near.Reading, func() (_ predict.Scenario, err error) {
+		chosen, err = request.choose(near)
+		return repair.Unsticking(chosen, request.Finalizer), err
+	})
+	return impacted, repair.Unstick(chosen, request.Finalizer), err
+}
+
+func (r UnstickRequest) choose(near nearby) ([]*inventory.Object, error) {
+	if !r.All {
+		named, err := near.roots()
+		for _, o := range named {
+			if !o.Terminating() {
+				return nil, fmt.Errorf("%s is not terminating, so its finalizers hold nothing up; nothing was changed", o)
+			}
+		}
+		return named, err
+	}
+	if err := near.CheckNamespace(r.Namespace); err != nil {
+		return nil, err
+	}
+	selected, err := r.selectIn(near.Inventory)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(selected.Objects(near.Inventory), func(o *inventory.Object) bool {
+		return o.Namespace != r.Namespace || !o.Terminating() || !o.HasFinalizer(r.Finalizer)
+	}), nil
+}
