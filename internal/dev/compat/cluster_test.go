@@ -73,7 +73,7 @@ func storageKey(o *unstructured.Unstructured) string {
 }
 
 // leakVM gives the cluster an adaptor whose cloud is on loopback, and a VM that has outlived its pod.
-func leakVM(t *testing.T, cluster *testcluster.Cluster) {
+func leakVM(t *testing.T, cluster *testcluster.Cluster) (endpoint string) {
 	cloud := awstest.Start(t, &cloudtest.Faults{})
 	id := cloud.Create(cloudtest.VM{Name: "podvm-web-0a1b2c3d", Created: time.Now().Add(-3 * time.Hour)})
 	cluster.LoadIn(t, "confidential-containers-system", fmt.Sprintf(`
@@ -94,4 +94,5 @@ metadata:
   finalizers: [peer.pod/finalizer]
   ownerReferences: [{apiVersion: v1, kind: Pod, name: web, uid: 0a1b2c3d-0000-4000-8000-000000000000, controller: true}]
 spec: {cloudProvider: aws, instanceID: %s}`, awstest.Region, cloud.URL, awstest.AccessKey, awstest.SecretKey, id))
+	return cloud.URL
 }

@@ -7,8 +7,8 @@ import (
 )
 
 func TestFirstRelease(t *testing.T) {
-	if *record != "" {
-		recordStoredFiles(t)
+	if *record != "" && !t.Run("stored files", recordStoredFiles) {
+		return
 	}
 	t.Run("commands and flags", testCommandsAndFlags)
 	t.Run("check names", testCheckNames)

@@ -22,7 +22,7 @@ var recordedRuns = []string{
 	"owner unstick backup/retired --finalizer ops.example.com/delete-archives -n billing",
 	"owner set secret/spare --owner configmap/settings -n billing",
 	"owner undo",
-	"pivot-prepare -n metal3 --crd racks.example.com --expected $FILES/pivot-list.json",
+	"pivot-prepare -n metal3 --crd racks.example.com --crd sites.example.com --expected $FILES/pivot-list.json",
 	"dm-migrate --overwrite --delete-source",
 	"peerpod-gc",
 }

@@ -84,15 +84,18 @@ var reportingCommands = []string{
 	"pivot-prepare: -n metal3 --revert --dry-run=client",
 	"pivot-prepare: -n metal3 --expected $FILES/pivot-list.json --yes",
 	"dm-migrate: -f testdata/data-mover.yaml --overwrite --dry-run=server",
+	"dm-migrate: -f testdata/data-mover.yaml --overwrite --rename Extra_Fast=extra-fast --dry-run=client",
+	"dm-migrate: -f testdata/data-mover.yaml --overwrite --rename Extra_Fast=extra-fast --dry-run=server",
 	"peerpod-gc: --dry-run=client",
+	"peerpod-gc: --check --adaptor-secret= --endpoint $CLOUD",
 }
 
 func testReportFields(t *testing.T, cluster *testcluster.Cluster) {
 	u := newUser(t, cluster)
-	leakVM(t, cluster)
+	cloud := leakVM(t, cluster)
 	var today []string
 	for _, line := range reportingCommands {
-		command, args, _ := strings.Cut(line, ":")
+		command, args, _ := strings.Cut(strings.Replace(line, "$CLOUD", cloud, 1), ":")
 		today = append(today, fields(command, report[any](u, command+args))...)
 	}
 	stillHolds(t, "fields.txt", today)

@@ -108,7 +108,8 @@ func testPivotList(t *testing.T, source *testcluster.Cluster) {
 		want = append(want, arrival{host.Object, true, len(host.Needs), len(arrived)})
 	}
 
-	document := string(report[json.RawMessage](newUser(t, source), "pivot-prepare --verify --expected $FILES/pivot-list.json", "--to-kubeconfig", target.Kubeconfig))
+	u := newUser(t, source)
+	document := string(report[json.RawMessage](u, "pivot-prepare --verify --expected $FILES/pivot-list.json", "--to-kubeconfig", target.Kubeconfig))
 	got := decode[struct {
 		Hosts    []arrival
 		Findings json.RawMessage
@@ -121,7 +122,8 @@ func testPivotList(t *testing.T, source *testcluster.Cluster) {
 			t.Errorf("%s is not missed in:\n%s", name, got.Findings)
 		}
 	}
-	stillHolds(t, "verify-fields.txt", fields("pivot-prepare --verify", decode[any](t, document)))
+	check := report[any](u, "pivot-prepare -n metal3 --check", "--to-kubeconfig", target.Kubeconfig)
+	stillHolds(t, "fields-with-target.txt", append(fields("pivot-prepare --verify", decode[any](t, document)), fields("pivot-prepare --check", check)...))
 }
 
 // Every write of every run is taken back or, if it was irreversible, named; and the cluster is then as before.

@@ -97,3 +97,12 @@ spec:
               storeStdout: {type: boolean}
               progressIntervalSeconds: {type: integer}
               createDestDir: {type: boolean}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: sites.example.com}
+spec:
+  group: example.com
+  scope: Cluster
+  names: {kind: Site, plural: sites}
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]

@@ -1,4 +1,4 @@
-# A Cluster with a host in use and a spare, and a Rack for --crd.
+# A Cluster with a host in use and a spare, and a Rack and a Site for --crd.
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: Cluster
 metadata: {name: edge, namespace: metal3}
@@ -52,3 +52,5 @@ stringData: {password: example}
 {apiVersion: v1, kind: Secret, metadata: {name: blade-b-bmc, namespace: metal3}, stringData: {password: example}}
 ---
 {apiVersion: example.com/v1, kind: Rack, metadata: {name: rack-1, namespace: metal3}}
+---
+{apiVersion: example.com/v1, kind: Site, metadata: {name: north}}
