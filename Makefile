@@ -18,7 +18,7 @@ TEST = ./...
 # Not ?=, since make has a LINT of its own.
 LINT = ./...
 
-.PHONY: build install tools test test-backends test-release conformance fuzz lint bench demo docs dist krew-install clean
+.PHONY: build install tools test test-race test-backends test-release conformance fuzz lint bench demo docs dist krew-install clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
@@ -32,6 +32,12 @@ tools:
 
 test: tools
 	$(GOTEST) $(TEST)
+
+# The packages whose code runs concurrently, but for peerpod-gc, which would compile every cloud's SDK again.
+# GOFLAGS also reaches the plugin that the tests of several clusters build.
+test-race: tools
+	CGO_ENABLED=1 GOFLAGS=-race $(GOTEST) ./internal/change/... ./internal/source/live ./internal/cli/owner/sickcluster
+	CGO_ENABLED=1 GOFLAGS=-race $(GOTEST) -run 'Fleet|Clusters|Deadline|Timeout|CtrlC' ./internal/cli/owner
 
 test-backends test-release: test-%:
 	.ci/test-tagged $* $(GOTEST)
