@@ -142,9 +142,10 @@ func (f *file) readDocument(opening []byte) error {
 	if jsonOpening.Match(opening) {
 		return f.readJSON()
 	}
-	line, textAbove := f.stream.line, opensWithText(opening)
+	line := f.stream.line
+	f.opening = append(f.opening[:0], opening...)
 	err := f.readYAML()
-	if err != nil && textAbove && f.at.item == 0 {
+	if err != nil && f.at.item == 0 && opensWithText(f.opening) {
 		return atLine(line, errTextAbove)
 	}
 	return err

@@ -46,7 +46,7 @@ func sameInventory(t testing.TB, want, got *inventory.Inventory) {
 	same(t, want.Catalog.Discovered, got.Catalog.Discovered)
 	same(t, want.Catalog.Failed, got.Catalog.Failed)
 	same(t, want.Catalog.Resources(), got.Catalog.Resources())
-	same(t, want.Gaps, got.Gaps)
+	same(t, want.Gaps(), got.Gaps())
 	same(t, want.Covered(), got.Covered())
 	same(t, want.Doubted(), got.Doubted())
 	same(t, want.Aliases(), got.Aliases())

@@ -29,6 +29,7 @@ type run struct {
 
 	// These are reused, since a backup has a file for each object.
 	buffer    *bufio.Reader
+	opening   []byte // of the current document
 	blockYAML blockYAML
 	converted jsontext.Decoder
 }

@@ -4,16 +4,17 @@ import (
 	"bytes"
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 )
 
 // Output that is saved with 2>&1, or copied from a terminal, has lines between its documents that are no part of them.
 var (
-	remarkLine = regexp.MustCompile(`^((Warning|WARNING|warning|Pulled|Digest): |No resources found|level=(INFO|WARN) |` +
-		`[IWE]\d{4} \d\d:\d\d:\d\d|\w+\.go:\d+: |` + "```)")
-	commandLine = regexp.MustCompile(`^([^"'{}]*[$#%>+❯] +|➜[^"'{}]* )?(sudo )?(kubectl|k|oc|helm|kustomize|cat)(\.exe)? `)
-	barePrompt  = regexp.MustCompile(`^(\(\S+\) )?(\[?[\w.-]+@[^"']+[$#%]|PS [^"']*>|[$%❯])\s*$`)
-	failureLine = regexp.MustCompile(`^([Ee]rror: |Error from server|Unable to connect to the server|The connection to the server)`)
+	remarkLabels = []string{"Warning", "WARNING", "warning", "Pulled", "Digest"}
+	remarkLine   = regexp.MustCompile(`^(No resources found|level=(INFO|WARN) |[IWE]\d{4} \d\d:\d\d:\d\d|` + "```)")
+	commandLine  = regexp.MustCompile(`^([^"'{}]*[$#%>+❯] +|➜[^"'{}]* )?(sudo )?(kubectl|k|oc|helm|kustomize|cat)(\.exe)? `)
+	barePrompt   = regexp.MustCompile(`^(\(\S+\) )?(\[?[\w.-]+@[^"']+[$#%]|PS [^"']*>|[$%❯])\s*$`)
+	failureLine  = regexp.MustCompile(`^(Error from server|Unable to connect to the server|The connection to the server)`)
 )
 
 var errCommandFailed = errors.New("this line is an error from the command that wrote the file, so objects may be missing: " +
@@ -21,24 +22,30 @@ var errCommandFailed = errors.New("this line is an error from the command that w
 
 // terminalLine reports whether the line is a prompt or a program's message. The error is for a message of failure.
 func terminalLine(line []byte) (bool, error) {
-	switch {
-	case len(line) == 0 || startsContent(line[0]):
+	if len(line) == 0 || startsContent(line[0]) {
 		return false, nil
-	case failureLine.Match(line):
-		return true, errCommandFailed
 	}
-	return remarkLine.Match(line) || !startsField(line) && (commandLine.Match(line) || barePrompt.Match(line)), nil
+	switch field := fieldName(line); {
+	case string(field) == "Error", string(field) == "error", field == nil && failureLine.Match(line):
+		return true, errCommandFailed
+	case field != nil:
+		return slices.Contains(remarkLabels, string(field)) || bytes.Contains(field, []byte(".go:")), nil
+	}
+	return remarkLine.Match(line) || commandLine.Match(line) || barePrompt.Match(line), nil
 }
 
 // startsContent spares nearly every line of a dump the patterns.
 func startsContent(first byte) bool { return strings.IndexByte(" -{}]\"#\t\r\n", first) >= 0 }
 
-// startsField reports whether the line opens with one word and a colon, as a field in YAML does.
-func startsField(line []byte) bool {
+// fieldName is the line's first word if a colon ends it, as it does a field in YAML, and otherwise nil.
+func fieldName(line []byte) []byte {
 	for word := range bytes.FieldsSeq(line) {
-		return bytes.HasSuffix(word, []byte(":"))
+		if name, isField := bytes.CutSuffix(word, []byte(":")); isField {
+			return name
+		}
+		break
 	}
-	return false
+	return nil
 }
 
 func firstLine(text []byte) []byte {
@@ -59,7 +66,7 @@ func opensWithText(opening []byte) bool {
 	switch {
 	case startsContent(line[0]) && !bytes.HasPrefix(line, []byte("--")):
 		return false
-	case startsField(line):
+	case fieldName(line) != nil:
 		return !bytes.HasPrefix(line, []byte("items:")) && jsonBelow.Match(opening)
 	}
 	return objectBelow.Match(opening)

@@ -11,6 +11,7 @@ var terminalLines = []string{
 	"Warning: v1 Endpoints is deprecated in v1.33+; use discovery.k8s.io/v1 EndpointSlice",
 	"WARNING: Kubernetes configuration file is group-readable. This is insecure. Location: /home/a/.kube/config",
 	`I0102 03:04:05.678901    1234 request.go:752] "Waited before sending request" delay="1.1s"`,
+	"walk.go:75: found symbolic link in path: /charts/web/common",
 	"No resources found in idle namespace.",
 	"$ kubectl get secrets -o yaml",
 	"kubectl get secrets -o jsonpath='{@}'",
