@@ -65,6 +65,7 @@ func HelmCheck(ctx context.Context, from source.Source, request HelmCheckRequest
 	case err != nil:
 		return nil, err
 	case len(deletes) == 0:
+		unproven = inventory.SortGaps(append(unproven, unreadRecords(reading, op.Release.Namespace)...))
 		nothing := predict.New(reading.Inventory).Impact(predict.Scenario{})
 		checked.Impacted = &Impacted{Answer{Inventory: reading.Inventory, Covered: len(reading.Objects()), Gaps: unproven}, nothing}
 		return checked, nil
@@ -75,6 +76,16 @@ func HelmCheck(ctx context.Context, from source.Source, request HelmCheckRequest
 	}
 	checked.Impacted, err = gate(ctx, reading, op, protected)
 	return checked, err
+}
+
+// unreadRecords are the gaps of a dump that may hide a later revision than the one that was judged.
+func unreadRecords(reading *source.Reading, namespace string) []inventory.Gap {
+	if reading.Live() || helm.ListedRecords(reading.Inventory, namespace) {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(reading.Gaps()), func(gap inventory.Gap) bool {
+		return !slices.Contains([]string{"*", "secrets", "configmaps"}, gap.Resource) || gap.Namespace != "" && gap.Namespace != namespace
+	})
 }
 
 // readRelease reads a dump whole, but of a cluster only the release's records.

@@ -15,7 +15,11 @@ import (
 
 // CompareWithBackup finds the references that live objects have lost, and plans to put them back.
 func CompareWithBackup(ctx context.Context, from source.Source, r RestoreRequest) (*Audited, *plan.Plan, error) {
-	saved, what, err := r.readBackup(ctx, from)
+	backup, err := source.Source{Files: r.Files, Stdin: from.Stdin}.Read(ctx, source.Options{})
+	if err != nil {
+		return nil, nil, err
+	}
+	saved, what, err := r.ownedIn(ctx, from, backup.Inventory)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -62,17 +66,13 @@ func CompareWithBackup(ctx context.Context, from source.Source, r RestoreRequest
 		restoration.Findings[i].Remedy = r.Command("fix", "--from-backup")
 	}
 	return &Audited{
-		Answer:    answerOn(matched, restoration.Findings, append(gaps, restoration.Gaps...)...),
+		Answer:    answerOn(matched, restoration.Findings, slices.Concat(backup.Gaps(), gaps, restoration.Gaps)...),
 		Namespace: r.Namespace, Resources: len(matched.Kinds()), Matched: note,
 	}, &restoration.Plan, nil
 }
 
-// readBackup returns the objects that had owners, or all if none had, and words for them.
-func (r RestoreRequest) readBackup(ctx context.Context, from source.Source) (saved []*inventory.Object, what string, err error) {
-	backup, err := source.Source{Files: r.Files, Stdin: from.Stdin}.Read(ctx, source.Options{})
-	if err != nil {
-		return nil, "", err
-	}
+// ownedIn returns the backup's objects that had owners, or all if none had, and words for them.
+func (r RestoreRequest) ownedIn(ctx context.Context, from source.Source, backup *inventory.Inventory) (saved []*inventory.Object, what string, err error) {
 	cluster, err := from.Discover(ctx, "")
 	if err != nil {
 		return nil, "", err

@@ -3,6 +3,8 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -79,6 +81,14 @@ func TestGoneMissingAndDumps(t *testing.T) {
 		install := []string{"helm-check", "first", "-n", s.namespace, "-f", "-", "--install", "--dump", dump}
 		s.says(s.pipe(object("ConfigMap", "new"), 2, install...).Stderr, "does not prove")
 		s.pipe(object("ConfigMap", "new"), 0, append(install, "--complete")...)
+
+		// A broken file may hold a later revision, which the upgrade would be compared with.
+		s.must(os.Mkdir(filepath.Join(s.shell.Home, "bundle"), 0o700))
+		s.must(os.Rename(dump, filepath.Join(s.shell.Home, "bundle", "dump.yaml")))
+		same, upgrade := s.template("a", "mine", "x"), []string{"helm-check", "a", "-f", "-", "--dump", "bundle", "--complete"}
+		s.pipe(same, 0, upgrade...)
+		s.file("bundle/cut.json", `{"apiVersion": "v1", "kind": "Secret", "meta`)
+		s.says(s.pipe(same, 3, upgrade...).Stdout, "cannot read bundle/cut.json")
 	})
 }
 
