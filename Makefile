@@ -34,10 +34,10 @@ test: tools
 	$(GOTEST) $(TEST)
 
 # The packages whose code runs concurrently, but for peerpod-gc, which would compile every cloud's SDK again.
-# GOFLAGS also reaches the plugin that the tests of several clusters build.
+# GOFLAGS also reaches the plugin that the second line's tests build and run.
 test-race: tools
-	CGO_ENABLED=1 GOFLAGS=-race $(GOTEST) ./internal/change/... ./internal/source/live ./internal/cli/owner/sickcluster
-	CGO_ENABLED=1 GOFLAGS=-race $(GOTEST) -run 'Fleet|Clusters|Deadline|Timeout|CtrlC' ./internal/cli/owner
+	CGO_ENABLED=1 GOFLAGS=-race $(GOTEST) ./internal/change/... ./internal/source/live ./internal/engine ./internal/cli/owner/sickcluster
+	CGO_ENABLED=1 GOFLAGS=-race $(GOTEST) -run 'Fleet|Timeout|CtrlC' ./internal/cli/owner
 
 test-backends test-release: test-%:
 	.ci/test-tagged $* $(GOTEST)
