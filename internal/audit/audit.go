@@ -87,7 +87,7 @@ func (o Options) runsAny(f family) bool {
 
 // Needs are the object bodies that the chosen checks read.
 func (o Options) Needs() []inventory.Need {
-	needs := slices.Clone(predict.Needs)
+	needs := slices.Clone(predict.AuditNeeds)
 	for _, f := range families {
 		if o.runsAny(f) {
 			needs = append(needs, f.needs...)

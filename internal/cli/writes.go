@@ -89,6 +89,9 @@ func (w *Writes) Apply(ctx context.Context, p *plan.Plan, r *report.Report) (App
 	for i := range p.LeftAlone {
 		p.LeftAlone[i].Remedy = w.env.WithClusterFlags(p.LeftAlone[i].Remedy)
 	}
+	for _, c := range p.Changes() {
+		c.Remedy = w.env.WithClusterFlags(c.Remedy)
+	}
 	applied := Applied{Result: change.Pending(p), Code: ExitFindings}
 	w.record(p, r, applied.Result)
 	if err := w.show(p); err != nil {

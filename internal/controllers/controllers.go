@@ -20,17 +20,15 @@ var All = slices.Concat(kubernetes.Controllers, []controller.Controller{
 	{Name: "helm", Managers: helm.Managers},
 })
 
-// Details are all that the controllers read of bodies, each once.
-func Details() []inventory.Need {
+// Details are all that the controllers read of bodies: to follow the deletions that are under way and, with requests, to answer those too.
+func Details(requests bool) []inventory.Need {
 	var needs []inventory.Need
 	for _, c := range All {
-		for _, need := range c.Details {
-			if !slices.ContainsFunc(needs, func(known inventory.Need) bool { return known.Name == need.Name }) {
-				needs = append(needs, need)
-			}
+		if needs = append(needs, c.Details...); requests {
+			needs = append(needs, c.RequestDetails...)
 		}
 	}
-	return needs
+	return inventory.MergeNeeds(needs)
 }
 
 // ManagersOf says who manages an object, by its own labels and annotations. A guess stands only where nothing else does.

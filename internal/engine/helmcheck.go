@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,8 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
-	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/helm"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/predict"
@@ -60,11 +61,11 @@ func HelmCheck(ctx context.Context, from source.Source, request HelmCheckRequest
 	checked := &HelmChecked{Operation: op, Warning: ix.AdoptionWarning(op)}
 
 	// It reads on only if something would be deleted, which for most upgrades is not so.
-	deletes, unproven, err := lookUpDeletes(ctx, reading, op)
+	requests, unproven, err := lookUpRequests(ctx, reading, op)
 	switch {
 	case err != nil:
 		return nil, err
-	case len(deletes) == 0:
+	case len(requests.Deletes)+len(requests.Updates) == 0:
 		unproven = inventory.SortGaps(append(unproven, unreadRecords(reading, op.Release.Namespace)...))
 		nothing := predict.New(reading.Inventory).Impact(predict.Scenario{})
 		checked.Impacted = &Impacted{Answer{Inventory: reading.Inventory, Covered: len(reading.Objects()), Gaps: unproven}, nothing}
@@ -90,8 +91,9 @@ func unreadRecords(reading *source.Reading, namespace string) []inventory.Gap {
 
 // readRelease reads a dump whole, but of a cluster only the release's records.
 func readRelease(ctx context.Context, from source.Source, id helm.ID) (*source.Reading, error) {
+	needs := slices.Concat(helm.Needs(), helm.SpecNeeds())
 	if !from.Live() {
-		return from.Read(ctx, source.Options{Needs: slices.Concat(helm.Needs(), predict.Needs)})
+		return from.Read(ctx, source.Options{Needs: slices.Concat(needs, predict.Needs)})
 	}
 	if from.Complete {
 		return nil, source.ErrCompleteCluster
@@ -100,7 +102,7 @@ func readRelease(ctx context.Context, from source.Source, id helm.ID) (*source.R
 	if err != nil {
 		return nil, err
 	}
-	gaps := stored.fetch(ctx, id.Namespace, id.Name)
+	gaps := stored.fetchWith(ctx, needs, id.Namespace, id.Name)
 	if len(helm.NewIndex(stored.Inventory).StoredIn([]string{id.Name})) > 0 {
 		return stored.Reading, nil
 	}
@@ -108,7 +110,7 @@ func readRelease(ctx context.Context, from source.Source, id helm.ID) (*source.R
 		return nil, fmt.Errorf("cannot look for release %s: %s in namespace %s could not be read (%s)",
 			id.Name, gaps[0].Resource, id.Namespace, gaps[0].Reason)
 	}
-	stored.fetch(ctx, "", id.Name) // helm itself looks no further, so neither is a failure here a gap
+	stored.fetchWith(ctx, needs, "", id.Name) // helm itself looks no further, so neither is a failure here a gap
 	return stored.Reading, nil
 }
 
@@ -147,25 +149,33 @@ func (r HelmCheckRequest) operation(reading *source.Reading) (helm.Operation, er
 	}
 }
 
-// lookUpDeletes returns what Helm would delete, and the gaps where that is not known.
-func lookUpDeletes(ctx context.Context, reading *source.Reading, op helm.Operation) ([]graph.Delete, []inventory.Gap, error) {
+// lookUpRequests returns Helm's deletes, those of its updates that can lead to one, and the gaps where either is not known.
+func lookUpRequests(ctx context.Context, reading *source.Reading, op helm.Operation) (predict.Scenario, []inventory.Gap, error) {
 	ix := helm.NewIndex(reading.Inventory)
 	_, unseen := ix.Deletes(op)
-	err := reading.Confirm(ctx, unseen, nil)
-	deletes, unseen := ix.Deletes(op)
-	return deletes, ix.Unproven(reading.Unconfirmed(unseen)), err
+	if err := cmp.Or(reading.Confirm(ctx, unseen, nil), reading.Confirm(ctx, ix.Updatable(op), []inventory.Need{controller.SpecDetail.Need})); err != nil {
+		return predict.Scenario{}, nil, err
+	}
+	requests, gaps := requestsOf(reading, ix, op)
+	return requests, gaps, nil
 }
 
-// gate follows Helm's deletes, and judges all that goes.
+func requestsOf(reading *source.Reading, ix *helm.Index, op helm.Operation) (predict.Scenario, []inventory.Gap) {
+	deletes, unseen := ix.Deletes(op)
+	updates, gaps := ix.Updates(op, reading.Unconfirmed(ix.Updatable(op)))
+	return predict.Scenario{Deletes: deletes, Updates: updates}, append(gaps, ix.Unproven(reading.Unconfirmed(unseen))...)
+}
+
+// gate follows Helm's requests, and judges all that goes.
 func gate(ctx context.Context, reading *source.Reading, op helm.Operation, protected []schema.GroupKind) (*Impacted, error) {
-	_, unproven, err := lookUpDeletes(ctx, reading, op)
+	_, unproven, err := lookUpRequests(ctx, reading, op)
 	if err != nil {
 		return nil, err
 	}
 	ix := helm.NewIndex(reading.Inventory)
-	impacted, err := impactOf(ctx, reading, func() (predict.Scenario, error) {
-		deletes, _ := ix.Deletes(op)
-		return predict.Scenario{Deletes: deletes}, nil
+	impacted, err := impactOf(ctx, reading, func() (requests predict.Scenario, _ error) {
+		requests, unproven = requestsOf(reading, ix, op)
+		return requests, nil
 	})
 	if err != nil {
 		return nil, err

@@ -64,9 +64,12 @@ func (r records) listAll(ctx context.Context, namespace string, needs []inventor
 
 // fetch reads the whole history of the releases with those names.
 func (r records) fetch(ctx context.Context, namespace string, names ...string) []inventory.Gap {
-	var gaps []inventory.Gap
+	return r.fetchWith(ctx, helm.Needs(), namespace, names...)
+}
+
+func (r records) fetchWith(ctx context.Context, needs []inventory.Need, namespace string, names ...string) (gaps []inventory.Gap) {
 	for _, selector := range selectorsOf(names) {
-		gaps = append(gaps, r.merge(ctx, namespace, selector, helm.Needs()).gaps...)
+		gaps = append(gaps, r.merge(ctx, namespace, selector, needs).gaps...)
 	}
 	return gaps
 }

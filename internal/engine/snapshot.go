@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
+	"github.com/kubectl-owner/kubectl-owner/internal/helm"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/pivot"
 	"github.com/kubectl-owner/kubectl-owner/internal/predict"
@@ -13,7 +14,7 @@ import (
 
 // Snapshot reads all that any read-only command needs. It audits first, so that the inventory holds what the second look found.
 func Snapshot(ctx context.Context, from source.Source, request AuditRequest) (*inventory.Inventory, error) {
-	found, err := inspect(ctx, from, request, slices.Concat(predict.SnapshotNeeds, pivot.Needs()))
+	found, err := inspect(ctx, from, request, slices.Concat(predict.SnapshotNeeds, helm.SpecNeeds(), pivot.Needs()))
 	if err != nil {
 		return nil, err
 	}

@@ -1,5 +1,7 @@
 package finding
 
+import "slices"
+
 // Fate is what becomes of an object.
 type Fate string
 
@@ -7,22 +9,15 @@ type Fate string
 const (
 	Kept    Fate = "kept"
 	Unknown Fate = "unknown" // something could not be read, or the outcome depends on timing
-	Stuck   Fate = "stuck"   // terminating, and waiting on a finalizer or a dependent
-	Deleted Fate = "deleted"
+	// SomeDeleted is of one of a group from which a controller picks, as in a scale-down, and of what goes with it.
+	SomeDeleted Fate = "some-deleted"
+	Stuck       Fate = "stuck" // terminating, and waiting on a finalizer or a dependent
+	Deleted     Fate = "deleted"
 )
 
 // Harm ranks fates, from Kept to Deleted.
 func (f Fate) Harm() int {
-	switch f {
-	case Unknown:
-		return 1
-	case Stuck:
-		return 2
-	case Deleted:
-		return 3
-	default:
-		return 0
-	}
+	return max(0, slices.Index([]Fate{Kept, Unknown, SomeDeleted, Stuck, Deleted}, f))
 }
 
 // Outcome is the two answers for one object.

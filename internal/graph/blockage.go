@@ -125,7 +125,7 @@ func (p *Prediction) causesAt(n *node) []Cause {
 	if n.touched() {
 		for _, hold := range n.holds {
 			// Its users are the cause of a protection finalizer that stays.
-			if !Modelled(hold.Name) || n.users == 0 {
+			if n.users == 0 || hold.Kind != Finalizer || hold.Name != n.protection {
 				causes = append(causes, hold)
 			}
 		}

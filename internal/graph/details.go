@@ -14,7 +14,7 @@ import (
 )
 
 // SnapshotNeeds are the details for predicting any deletion later. CRDs are large, so Needs alone picks among those.
-var SnapshotNeeds = []inventory.Need{podDetail.Need, VolumeDetail.Need, namespaceDetail.Need, apiServiceDetail.Need, webhookDetail.Need}
+var SnapshotNeeds = []inventory.Need{PodDetail.Need, VolumeDetail.Need, namespaceDetail.Need, apiServiceDetail.Need, webhookDetail.Need}
 
 // Needs are the details for predicting what happens if nobody acts. A healthy cluster has next to none to fetch.
 var Needs = func() []inventory.Need {
@@ -30,31 +30,38 @@ var Needs = func() []inventory.Need {
 	return needs
 }()
 
-type podFacts struct {
+// PodFacts is where a Pod runs, and what it uses.
+type PodFacts struct {
 	Node string `json:"node,omitempty"`
 	// Graceful says that, once deleted, the Pod stays until its kubelet has stopped it.
 	Graceful bool     `json:"graceful,omitempty"`
 	Claims   []string `json:"claims,omitempty"`
+	// Ended says that it has succeeded or failed.
+	Ended bool `json:"ended,omitempty"`
+	// Group names its PodGroup.
+	Group string `json:"group,omitempty"`
 }
 
-var podDetail = inventory.NewDetail(inventory.Need{Name: "pod", Kinds: []schema.GroupKind{Pod}}, func(body []byte) (podFacts, error) {
+// PodDetail is a Pod's PodFacts.
+var PodDetail = inventory.NewDetail(inventory.Need{Name: "pod", Kinds: []schema.GroupKind{Pod}}, func(body []byte) (PodFacts, error) {
 	var pod struct {
 		Metadata struct{ DeletionGracePeriodSeconds *int64 }
 		Spec     struct {
 			NodeName                      string
 			TerminationGracePeriodSeconds *int64
+			SchedulingGroup               struct{ PodGroupName string }
 			Volumes                       []struct{ PersistentVolumeClaim *struct{ ClaimName string } }
 		}
 		Status struct{ Phase corev1.PodPhase }
 	}
 	err := json.Unmarshal(body, &pod)
-	facts := podFacts{Node: pod.Spec.NodeName}
+	facts := PodFacts{Node: pod.Spec.NodeName, Group: pod.Spec.SchedulingGroup.PodGroupName}
+	facts.Ended = pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 	if grace := pod.Metadata.DeletionGracePeriodSeconds; grace != nil {
 		facts.Graceful = *grace > 0
 	} else {
 		grace = pod.Spec.TerminationGracePeriodSeconds
-		ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-		facts.Graceful = facts.Node != "" && !ended && (grace == nil || *grace != 0)
+		facts.Graceful = facts.Node != "" && !facts.Ended && (grace == nil || *grace != 0)
 	}
 	for _, volume := range pod.Spec.Volumes {
 		if volume.PersistentVolumeClaim != nil {
@@ -67,9 +74,17 @@ var podDetail = inventory.NewDetail(inventory.Need{Name: "pod", Kinds: []schema.
 // VolumeFacts is what decides a PersistentVolume's fate.
 type VolumeFacts struct {
 	Spec struct {
-		Reclaim corev1.PersistentVolumeReclaimPolicy `json:"persistentVolumeReclaimPolicy"`
-		Claim   *inventory.Ref                       `json:"claimRef,omitempty"`
+		Reclaim         corev1.PersistentVolumeReclaimPolicy `json:"persistentVolumeReclaimPolicy"`
+		Claim           *inventory.Ref                       `json:"claimRef,omitempty"`
+		AttributesClass string                               `json:"volumeAttributesClassName,omitempty"`
+		CSI             *struct {
+			Driver string `json:"driver"`
+			Handle string `json:"volumeHandle"`
+		} `json:"csi,omitempty"`
 	} `json:"spec"`
+	Status struct {
+		Phase corev1.PersistentVolumePhase `json:"phase,omitempty"`
+	} `json:"status,omitzero"`
 }
 
 // VolumeDetail is a PersistentVolume's claim and reclaim policy.

@@ -2,6 +2,7 @@ package graph
 
 import (
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -33,7 +34,7 @@ func (p *Prediction) findHolds(n *node) {
 			n.holds = append(n.holds, Cause{Kind: Finalizer, Object: n.Object, Name: finalizer})
 		}
 	}
-	n.undeletable = protected(n.Object)
+	n.undeletable = immortal(n.Object)
 	p.findRefusals(n)
 	switch n.GroupKind() {
 	case Pod:
@@ -52,18 +53,18 @@ func awaitsKubelet(o *inventory.Object) bool {
 	if o.GroupKind() != Pod {
 		return false
 	}
-	pod, collected := podDetail.Of(o)
+	pod, collected := PodDetail.Of(o)
 	// Nothing else keeps a terminating Pod that has no finalizer.
 	return pod.Graceful || !collected && o.Terminating() && len(o.Finalizers) == 0
 }
 
 func (p *Prediction) findPodHolds(n *node) {
-	pod, collected := podDetail.Of(n.Object)
+	pod, collected := PodDetail.Of(n.Object)
 	if awaitsKubelet(n.Object) {
 		n.holds = append(n.holds, Cause{Kind: Kubelet, Object: n.Object, Name: pod.Node})
 	} else if !collected && len(n.holds) == 0 {
 		n.unsure[now] = true
-		n.gaps = append(n.gaps, podDetail.Missing(p.g.inv, n.Object))
+		n.gaps = append(n.gaps, PodDetail.Missing(p.g.inv, n.Object))
 	}
 }
 
@@ -118,7 +119,7 @@ type claimUsers struct {
 func (g *Graph) indexClaimUsers() claimUsers {
 	users := claimUsers{map[inventory.Key][]*inventory.Object{}, map[string]*inventory.Object{}}
 	for _, o := range g.inv.OfKind(Pod) {
-		pod, collected := podDetail.Of(o)
+		pod, collected := PodDetail.Of(o)
 		if !collected {
 			users.unread[o.Namespace] = o
 		}
@@ -130,25 +131,49 @@ func (g *Graph) indexClaimUsers() claimUsers {
 			users.byClaim[key] = append(users.byClaim[key], o)
 		}
 	}
+	for _, claim := range g.inv.OfKind(Claim) {
+		if ref := EphemeralOwner(claim); ref != nil {
+			if pod := g.inv.ByUID(ref.UID); pod != nil && !slices.Contains(users.byClaim[claim.Key()], pod) {
+				// A Pod that its kubelet has stopped no longer uses an ephemeral volume, though it does any other.
+				if facts, _ := PodDetail.Of(pod); facts.Node != "" && (facts.Graceful || !pod.Terminating()) {
+					users.byClaim[claim.Key()] = append(users.byClaim[claim.Key()], pod)
+				}
+			}
+		}
+	}
 	return users
+}
+
+// EphemeralOwner returns the reference to the Pod whose generic ephemeral volume the claim is, or nil. The claim may be nil.
+func EphemeralOwner(claim *inventory.Object) *metav1.OwnerReference {
+	if claim == nil {
+		return nil
+	}
+	ref := metav1.GetControllerOfNoCopy(&metav1.ObjectMeta{OwnerReferences: claim.Owners})
+	if ref == nil || ref.APIVersion != "v1" || ref.Kind != Pod.Kind || !strings.HasPrefix(claim.Name, ref.Name+"-") {
+		return nil
+	}
+	return ref
 }
 
 // usersOf lists what must go before a protection finalizer is cleared.
 func (p *Prediction) usersOf(n *node) []*inventory.Object {
 	switch {
 	case n.GroupKind() == Claim && slices.Contains(n.finalizers, claimProtection):
+		n.protection = claimProtection
 		users := p.g.claimUsers()
 		if pod := users.unread[n.Namespace]; pod != nil {
 			n.unsure[eventually] = true
-			n.gaps = append(n.gaps, podDetail.Missing(p.g.inv, pod))
+			n.gaps = append(n.gaps, PodDetail.Missing(p.g.inv, pod))
 		}
 		return users.byClaim[n.Key()]
 	case n.GroupKind() == Volume && slices.Contains(n.finalizers, volumeProtection):
+		n.protection = volumeProtection
 		if claim := p.g.ClaimOf(n.Object); claim != nil {
 			return []*inventory.Object{claim}
 		}
 	}
-	return nil
+	return n.protected
 }
 
 // ClaimOf returns the claim to which a PersistentVolume is bound, or nil.

@@ -19,9 +19,10 @@ var (
 	Volume        = schema.GroupKind{Kind: "PersistentVolume"}
 	EndpointSlice = schema.GroupKind{Group: "discovery.k8s.io", Kind: "EndpointSlice"}
 
-	serviceKind    = schema.GroupKind{Kind: "Service"}
-	apiServiceKind = schema.GroupKind{Group: "apiregistration.k8s.io", Kind: "APIService"}
-	webhookKinds   = []schema.GroupKind{
+	priorityClassKind = schema.GroupKind{Group: "scheduling.k8s.io", Kind: "PriorityClass"}
+	serviceKind       = schema.GroupKind{Kind: "Service"}
+	apiServiceKind    = schema.GroupKind{Group: "apiregistration.k8s.io", Kind: "APIService"}
+	webhookKinds      = []schema.GroupKind{
 		{Group: "admissionregistration.k8s.io", Kind: "MutatingWebhookConfiguration"},
 		{Group: "admissionregistration.k8s.io", Kind: "ValidatingWebhookConfiguration"},
 	}

@@ -13,6 +13,8 @@ type Prediction struct {
 	scenario Scenario
 	nodes    map[*inventory.Object]*node
 	order    []*node
+	// trigger sets off the scenario's own cleanups. It is not in order.
+	trigger *node
 
 	blockages *blockages // made when first asked for
 }
@@ -90,12 +92,15 @@ func (p *Prediction) Reached() []*inventory.Object {
 	return objectsOf(reached)
 }
 
-// Cascade lists the roots and all that their deletion comes to, also what it then
+// Cascade lists the roots and all that their deletion, or a cleanup of the scenario's, comes to, also what it then
 // keeps, and the terminating objects that were waiting for those. It is sorted.
 func (p *Prediction) Cascade(roots ...*inventory.Object) []*inventory.Object {
 	starts := make([]*node, len(roots))
 	for i, root := range roots {
 		starts[i] = p.nodes[root]
+	}
+	for _, e := range p.trigger.down {
+		starts = append(starts, e.lower)
 	}
 	return objectsOf(walk(starts, func(n *node, visit func(*node)) {
 		if !n.touched() {

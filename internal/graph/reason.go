@@ -61,8 +61,8 @@ func (p *Prediction) whyKept(n *node) string {
 	keepers := n.owners(stays)
 	orphaners := n.owners(func(e *edge) bool { return e.upper.ever(may).has(orphaning) })
 	switch {
-	case protected(n.Object):
-		return "the API server refuses to delete this namespace"
+	case immortal(n.Object):
+		return "the API server refuses to delete this " + strings.ToLower(n.Type.Kind)
 	case n.undeletable:
 		return "webhook " + slices.Concat(n.refusals, n.holds)[0].Name + " cannot be called, so the API server refuses to delete it"
 	case !p.g.Collects(n.Object):
@@ -84,7 +84,12 @@ func whyInDoubt(n *node) string {
 	unread := n.owners(func(e *edge) bool { return e.link.Class == Unknown })
 	orphaners := n.owners(func(e *edge) bool { return e.upper.ever(may).has(orphaning) || e.twinned })
 	doubted := n.owners(func(e *edge) bool { return e.link.Resolves() && e.known[eventually][must]&released == 0 })
+	possible := slices.IndexFunc(n.up, func(e *edge) bool {
+		return e.relation == cleansUp && e.cleanup.Possible && e.known[eventually][may]&sent != 0
+	})
 	switch {
+	case possible >= 0:
+		return n.up[possible].cleanup.Reason
 	case len(unread) > 0:
 		return "what was read does not show whether the collector finds " + text.List(unread, namesShown)
 	case len(orphaners) > 0:

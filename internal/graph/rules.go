@@ -113,7 +113,8 @@ func (s pass) edgeRules(e *edge) edgeFacts {
 	case s.horizon == now:
 		return 0
 	case e.relation == cleansUp:
-		acts := upper.has(deleting) && (!e.cleanup.AfterGone || upper.has(finishes)) && e.lower.begun == 0
+		acts := upper.has(deleting) && (!e.cleanup.AfterGone || upper.has(finishes)) && e.lower.begun == 0 &&
+			(!e.cleanup.Possible || s.mood == may) && (!e.cleanup.AsOwner || s.possible(e.upper)&policies != orphaning)
 		return when(acts, sending(e.policy)) | when(e.cleanup.Waits && e.lower != e.upper && lower.has(gone), userGone)
 	default:
 		return when(lower.has(gone), userGone)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
@@ -26,8 +27,20 @@ type Cleanup struct {
 	AfterGone bool
 	// Waits says that the object lasts until those are gone.
 	Waits bool
+	// Possible says that the controller may not get to it.
+	Possible bool
+	// AsOwner says that it works through an owner reference, so that an orphaning delete sets nothing off.
+	AsOwner bool
 	// Reason is given for each object that is deleted so.
 	Reason string
+}
+
+// Effects is what other controllers do when one object is deleted.
+type Effects struct {
+	Cleanups []Cleanup
+	// Protection is a finalizer that is cleared once the Users have gone.
+	Protection string
+	Users      []*inventory.Object
 }
 
 // Scenario is what someone does now. The zero value asks what happens if nobody acts.
@@ -38,8 +51,10 @@ type Scenario struct {
 	Owners map[*inventory.Object][]metav1.OwnerReference
 	// RemovedFinalizers takes finalizers off some objects.
 	RemovedFinalizers map[*inventory.Object][]string
-	// Cleanups, if set, is asked about every object that might be deleted.
-	Cleanups func(*inventory.Object) []Cleanup
+	// Cleanups are what controllers delete because of something other than a delete, such as a scale-down.
+	Cleanups []Cleanup
+	// Effects, if set, is asked about every object that might be deleted.
+	Effects func(*inventory.Object) Effects
 }
 
 // relation is how the lower node of an edge depends on the upper one.
@@ -81,6 +96,9 @@ type node struct {
 	solid, doubtful, unresolvable  int
 	blockers, members, pods, users int
 
+	// protection is the finalizer that waits for protected, its users.
+	protection string
+	protected  []*inventory.Object
 	// holds keep it once it is deleted; refusals are dead webhooks in the collector's way.
 	holds, refusals []Cause
 	// unsure says that something which was not read may hold it.
@@ -114,12 +132,16 @@ func (g *Graph) reach(s Scenario) *Prediction {
 	p := &Prediction{g: g, scenario: s, nodes: map[*inventory.Object]*node{}}
 	for i, d := range s.Deletes {
 		n := p.node(d.Object)
-		if n.requested, n.reason = true, d.Reason; !protected(n.Object) {
+		if n.requested, n.reason = true, d.Reason; !immortal(n.Object) {
 			// Until its turn comes, an object that is terminating goes on with the policy that it has.
 			n.begun = p.policyOf(n, d.Policy) | when(i > 0, n.begun)
 		}
 		n.examined = n.examined && i > 0
 	}
+	// The scenario's own cleanups hang from a node that is no object, and has gone in every order.
+	const done = background | gone
+	p.trigger = &node{Object: &inventory.Object{Type: &schema.GroupVersionKind{}}, known: [horizons][moods]facts{{done, done}, {done, done}}, queued: true}
+	p.tieCleanups(p.trigger, s.Cleanups)
 	for _, start := range [][]*inventory.Object{
 		g.terminating(), g.suspects(), slices.SortedFunc(maps.Keys(s.Owners), inventory.CompareObjects),
 	} {
@@ -196,10 +218,15 @@ func (p *Prediction) expand(n *node) {
 			}
 		}
 	}
-	if p.scenario.Cleanups == nil {
-		return
+	if p.scenario.Effects != nil {
+		effects := p.scenario.Effects(n.Object)
+		n.protection, n.protected = effects.Protection, effects.Users
+		p.tieCleanups(n, effects.Cleanups)
 	}
-	for _, cleanup := range p.scenario.Cleanups(n.Object) {
+}
+
+func (p *Prediction) tieCleanups(n *node, cleanups []Cleanup) {
+	for _, cleanup := range cleanups {
 		for _, d := range cleanup.Deletes {
 			lower := p.node(d.Object)
 			tie(&edge{relation: cleansUp, upper: n, lower: lower, cleanup: &cleanup, policy: p.policyOf(lower, d.Policy)})
@@ -284,7 +311,14 @@ func tie(e *edge) {
 	}
 }
 
-// protected reports whether the server refuses to delete that Namespace.
-func protected(o *inventory.Object) bool {
-	return o.GroupKind() == Namespace && (o.Name == "default" || o.Name == "kube-system" || o.Name == "kube-public")
+// immortal reports whether the API server refuses to delete the object.
+func immortal(o *inventory.Object) bool {
+	switch o.GroupKind() {
+	case Namespace:
+		return o.Name == "default" || o.Name == "kube-system" || o.Name == "kube-public"
+	case priorityClassKind:
+		return o.Name == "system-node-critical" || o.Name == "system-cluster-critical"
+	default:
+		return false
+	}
 }

@@ -122,10 +122,10 @@ func howDoomed(op Operation, d finding.Affected, direct bool) string {
 	switch {
 	case direct:
 		return "'" + op.Command + "' would delete it"
-	case d.Worst() == finding.Unknown:
-		return "may go with what '" + op.Command + "' deletes"
+	case d.Worst() == finding.Unknown, d.Worst() == finding.SomeDeleted:
+		return "may be deleted as a result of '" + op.Command + "'"
 	default:
-		return "would go with what '" + op.Command + "' deletes"
+		return "would be deleted as a result of '" + op.Command + "'"
 	}
 }
 

@@ -44,7 +44,7 @@ func TestDeletes(t *testing.T) {
 	}{
 		"an upgrade starts from the deployed revision": {upgrade(Manifest{Objects: respelt}), []string{"deployed"}},
 		"a hook ignores the policy": {
-			upgrade(Manifest{respelt, []Hook{hook("live-keep", Upgrade), hook("failed", Test)}}), []string{"live-keep", "deployed"},
+			upgrade(Manifest{Objects: respelt, Hooks: []Hook{hook("live-keep", Upgrade), hook("failed", Test)}}), []string{"live-keep", "deployed"},
 		},
 		"a rollback starts from the last":      {func() (Operation, error) { return release.Rollback(0) }, []string{"failed", "stored-keep"}},
 		"an uninstall heeds the stored policy": {release.Uninstall, []string{"first", "failed", "live-keep"}},

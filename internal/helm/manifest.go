@@ -26,6 +26,8 @@ const (
 type Manifest struct {
 	Objects []Entry `json:"objects,omitempty"`
 	Hooks   []Hook  `json:"hooks,omitempty"`
+	// Specs are set only in an operation's manifests.
+	Specs []EntrySpec `json:"-"`
 }
 
 // Entry is one object of a manifest, as written there.

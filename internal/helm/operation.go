@@ -78,7 +78,7 @@ func (r *Release) Rollback(number int) (Operation, error) {
 	if err := target.needed(); err != nil {
 		return Operation{}, err
 	}
-	return r.operation(Rollback, r.last(), target.Manifest, strconv.Itoa(number))
+	return r.operation(Rollback, r.last(), target.withSpecs(), strconv.Itoa(number))
 }
 
 // Uninstall is helm uninstall.

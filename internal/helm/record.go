@@ -73,19 +73,28 @@ var asHelmReads = json.JoinOptions(
 	json.MatchCaseInsensitiveNames(true), jsonv1.MatchCaseSensitiveDelimiter(true), jsonv1.MergeWithLegacySemantics(true),
 	jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
-// reduce never fails: a corrupt record is a finding. A Secret's value is a []byte, for its own base64.
+// reduce never fails: a corrupt record is a finding.
 func reduce[Value string | []byte](body []byte) (Record, error) {
+	data, err := dataOf[Value](body)
+	if err != nil {
+		return Record{Problem: err.Error()}, nil
+	}
+	return reduceData(data), nil
+}
+
+// dataOf reads the data of a Secret, whose Value is a []byte for its own base64, or of a ConfigMap.
+func dataOf[Value string | []byte](body []byte) (inventory.Data, error) {
 	var holder struct {
 		Data map[string]Value `json:"data"`
 	}
 	if json.Unmarshal(body, &holder, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) != nil {
-		return Record{Problem: errNotBase64.Error()}, nil
+		return nil, errNotBase64
 	}
 	data := inventory.Data{}
 	for key, value := range holder.Data {
 		data[key] = []byte(value)
 	}
-	return reduceData(data), nil
+	return data, nil
 }
 
 func reduceData(data inventory.Data) Record {
@@ -134,13 +143,9 @@ func (s storedRelease) hooks() (hooks []storedHook, err error) {
 func decode(value []byte) (Record, error) {
 	u := unpackers.Get().(*unpacker)
 	defer unpackers.Put(u)
-	release, err := u.unpack(value)
+	stored, err := u.decode(value)
 	if err != nil {
 		return Record{}, err
-	}
-	var stored storedRelease
-	if json.Unmarshal(release, &stored, asHelmReads) != nil || stored.Name == "" {
-		return Record{}, errNotJSON
 	}
 
 	record := Record{Name: stored.Name, Namespace: stored.Namespace, Revision: stored.Version, Status: stored.Info.Status}
@@ -172,6 +177,14 @@ type unpacker struct {
 }
 
 var unpackers = sync.Pool{New: func() any { return new(unpacker) }}
+
+func (u *unpacker) decode(value []byte) (stored storedRelease, err error) {
+	release, err := u.unpack(value)
+	if err == nil && (json.Unmarshal(release, &stored, asHelmReads) != nil || stored.Name == "") {
+		return storedRelease{}, errNotJSON
+	}
+	return stored, err
+}
 
 // unpack returns a record's JSON, which is valid until the next call.
 func (u *unpacker) unpack(value []byte) (release []byte, err error) {

@@ -8,6 +8,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
 )
 
 // ErrEmptyInput is the error for input with no object in it, as a failed helm template leaves.
@@ -54,6 +56,13 @@ func FromRendered(objects []Rendered) (Manifest, error) {
 		case entry.Kind == "CustomResourceDefinition" && inCRDsFolder.MatchString(object.Source):
 		case events == nil:
 			manifest.Objects = append(manifest.Objects, entry)
+			if hasSpec(entry) {
+				spec, err := controller.SpecOf(object.JSON)
+				if err != nil {
+					return Manifest{}, fmt.Errorf("%s %s: %w", entry.Kind, entry.Name, err)
+				}
+				manifest.Specs = append(manifest.Specs, EntrySpec{entry, spec})
+			}
 		default:
 			manifest.Hooks = append(manifest.Hooks, newHook(entry, strings.FieldsFunc(strings.ToLower(*events), isSeparator)))
 		}

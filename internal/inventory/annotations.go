@@ -1,5 +1,7 @@
 package inventory
 
+import "slices"
+
 // The list is fixed because other annotations can hold a copy of a Secret.
 var annotationsKept = map[string]bool{
 	"meta.helm.sh/release-name":      true,
@@ -23,8 +25,32 @@ var annotationsKept = map[string]bool{
 	"kubernetes.io/config.mirror": true,
 }
 
+// laterAnnotations are kept too, but the first snapshots lack them. So a snapshot lists those of these that it has.
+var laterAnnotations = []string{"kubernetes.io/service-account.name", "kubernetes.io/service-account.uid"}
+
+func init() {
+	for _, key := range laterAnnotations {
+		annotationsKept[key] = true
+	}
+}
+
 // KeepsAnnotation reports whether an Object records that annotation.
 func KeepsAnnotation(key string) bool { return annotationsKept[key] }
+
+// RecordedAnnotation reports whether an object that seems to lack that annotation really does.
+func (inv *Inventory) RecordedAnnotation(key string) bool {
+	return !slices.Contains(inv.unrecorded, key)
+}
+
+// LaterAnnotations lists those that were recorded, of the annotations that not every snapshot has.
+func (inv *Inventory) LaterAnnotations() []string {
+	return slices.DeleteFunc(slices.Clone(laterAnnotations), func(key string) bool { return !inv.RecordedAnnotation(key) })
+}
+
+// LimitAnnotations takes a snapshot's LaterAnnotations.
+func (inv *Inventory) LimitAnnotations(recorded []string) {
+	inv.unrecorded = append(inv.unrecorded, slices.DeleteFunc(slices.Clone(laterAnnotations), func(key string) bool { return slices.Contains(recorded, key) })...)
+}
 
 func keptAnnotations(all map[string]string) Pairs {
 	kept := map[string]string{}

@@ -36,12 +36,14 @@ type Inventory struct {
 	Namespace string
 	Catalog   Catalog
 
-	gaps    []Gap
-	objects []*Object
-	byUID   index[uidKey]
-	byKind  map[schema.GroupKind]*index[name]
-	covered map[Scope]bool
-	doubted map[Key]bool
+	gaps []Gap
+	// unrecorded are annotations that a snapshot did not keep.
+	unrecorded []string
+	objects    []*Object
+	byUID      index[uidKey]
+	byKind     map[schema.GroupKind]*index[name]
+	covered    map[Scope]bool
+	doubted    map[Key]bool
 }
 
 // New returns an empty inventory, which proves nothing absent.

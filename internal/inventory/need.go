@@ -117,3 +117,25 @@ func OnDemand(needs []Need) []Need {
 	}
 	return needs
 }
+
+// Only is the same need of fewer kinds.
+func (n Need) Only(kinds ...schema.GroupKind) Need {
+	n.Kinds = kinds
+	return n
+}
+
+// MergeNeeds makes one need, of all their kinds, of those that have one name.
+func MergeNeeds(needs []Need) (merged []Need) {
+	for _, need := range needs {
+		at := slices.IndexFunc(merged, func(known Need) bool { return known.Name == need.Name })
+		if at < 0 {
+			at, merged = len(merged), append(merged, need.Only())
+		}
+		for _, kind := range need.Kinds {
+			if !slices.Contains(merged[at].Kinds, kind) {
+				merged[at].Kinds = append(merged[at].Kinds, kind)
+			}
+		}
+	}
+	return merged
+}

@@ -72,6 +72,8 @@ type Change struct {
 	Fate *Fates
 	// Warnings are whole sentences, shown beside the diff.
 	Warnings []string
+	// Remedy, if set, is a command to paste that answers the warnings.
+	Remedy string
 
 	read *inventory.Object
 }

@@ -5,8 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
@@ -18,6 +16,8 @@ type Impact struct {
 	Counts     []Count   `json:"counts"`
 	Data       []AtStake `json:"dataAtStake"`
 	LeftBehind []Left    `json:"leftBehind"`
+	// Outside is what is destroyed outside the cluster.
+	Outside []controller.Outside `json:"outside"`
 
 	// Gaps make the answer a lower bound. They are those beyond the inventory's own.
 	Gaps       []inventory.Gap `json:"-"`
@@ -29,6 +29,10 @@ type Reached struct {
 	Object          inventory.Ref `json:"object"`
 	finding.Outcome `json:",inline"`
 	Reason          string `json:"reason"`
+	// Recreated says that a controller replaces it, with a new UID.
+	Recreated bool `json:"recreated,omitempty"`
+	// Choice is set if it is one of a group of which a controller deletes some.
+	Choice *Choice `json:"choice,omitempty"`
 }
 
 // Count tallies the objects of one kind by the worse of their two answers.
@@ -41,61 +45,51 @@ type Count struct {
 	Unknown int    `json:"unknown"`
 	// StuckForNow are those among Deleted that first wait on a finalizer or a kubelet.
 	StuckForNow int `json:"stuckForNow"`
+	// Recreated are those among Deleted that a controller replaces.
+	Recreated int `json:"recreated"`
+	// SomeDeleted are those of which a controller picks some to delete, with what goes with them.
+	SomeDeleted int `json:"someDeleted"`
 }
 
-// AtStake is an object that holds data, and that the deletion takes or may take.
-type AtStake struct {
-	Object          inventory.Ref `json:"object"`
-	finding.Outcome `json:",inline"`
-	controller.Data `json:",inline"`
-}
-
-// Left is a claim that outlives its StatefulSet.
-type Left struct {
-	Object      inventory.Ref `json:"object"`
-	StatefulSet inventory.Ref `json:"statefulSet"`
-}
-
-// Impact predicts a scenario's deletes and removals of finalizers, and follows all that they reach.
+// Impact predicts a scenario's requests, and follows all that they reach.
 func (m *Model) Impact(s Scenario) *Impact {
 	p := m.Predict(s)
-	reached := p.Cascade(slices.Collect(maps.Keys(p.roots))...)
-	r := &Impact{Objects: []Reached{}, Counts: []Count{}, Data: []AtStake{}, LeftBehind: []Left{}, Prediction: p}
-	r.Gaps = slices.Concat(p.GapsOf(reached...), p.Reach(reached...), p.Follow(reached...))
-	remarks := map[*inventory.Object]string{}
-	for _, o := range reached {
-		if !p.Touched(o) {
-			continue
+	roots := slices.Collect(maps.Keys(p.roots))
+	for _, rewiring := range p.expansion.Rewired {
+		roots = append(roots, rewiring.Object)
+	}
+	reached := p.Cascade(roots...)
+	r := &Impact{
+		Objects: []Reached{}, Counts: []Count{}, Data: []AtStake{}, LeftBehind: []Left{},
+		Outside: append([]controller.Outside{}, p.expansion.Outside...), Prediction: p,
+	}
+	r.Gaps = slices.Concat(p.GapsOf(reached...), p.Reach(reached...), p.Follow(reached...), m.want(p.expansion))
+	for _, o := range p.updated {
+		if o.Namespace != "" && !m.require(o.Namespace) {
+			r.Gaps = append(r.Gaps, m.Graph.Unread("*", o.Namespace))
 		}
-		r.Gaps = append(r.Gaps, p.unexplained(o)...)
-		r.noteData(o)
-		for _, remark := range p.effectsOf(o).Remarks {
+	}
+	remarks := map[*inventory.Object]string{}
+	note := func(e *controller.Effects) {
+		for _, remark := range e.Remarks {
 			remarks[remark.Object] = remark.Text
+		}
+	}
+	note(p.expansion)
+	for _, o := range reached {
+		if p.Touched(o) {
+			description := p.describe(o)
+			r.Gaps = append(append(r.Gaps, p.unexplained(o)...), m.want(description)...)
+			r.noteData(o, description)
+			note(p.effectsOf(o))
 		}
 	}
 	r.list(reached, remarks)
 	r.Gaps = inventory.SortGaps(r.Gaps)
 	slices.SortFunc(r.LeftBehind, func(a, b Left) int { return inventory.CompareRefs(a.Object, b.Object) })
+	slices.SortStableFunc(r.Outside, func(a, b controller.Outside) int { return inventory.CompareRefs(a.Object, b.Object) })
+	r.Outside = slices.CompactFunc(r.Outside, func(a, b controller.Outside) bool { return a.Object == b.Object })
 	return r
-}
-
-// dataOfKind is what every object of some kinds holds.
-var dataOfKind = map[schema.GroupKind]*controller.Data{
-	{Kind: "Secret"}: {Message: "its values are lost"},
-	{Group: "metal3.io", Kind: "BareMetalHost"}: {Message: "the host is deprovisioned, which can wipe its disks"},
-}
-
-func (r *Impact) noteData(o *inventory.Object) {
-	p := r.Prediction
-	e := p.effectsOf(o)
-	if data := cmp.Or(e.Data, dataOfKind[o.GroupKind()]); data != nil && !p.Touched(data.Claim) {
-		r.Data = append(r.Data, AtStake{o.Ref(), p.Outcome(o), *data})
-	}
-	for _, claim := range e.Leaves {
-		if !p.Touched(claim) {
-			r.LeftBehind = append(r.LeftBehind, Left{claim.Ref(), o.Ref()})
-		}
-	}
 }
 
 // list describes the objects that are reached, and those on which a controller has a remark.
@@ -107,7 +101,10 @@ func (r *Impact) list(reached []*inventory.Object, remarks map[*inventory.Object
 	}
 	counts := map[Count]*Count{}
 	for _, o := range slices.Compact(reached) {
-		entry := Reached{o.Ref(), p.Outcome(o), p.Reason(o)}
+		entry := Reached{Object: o.Ref(), Outcome: p.Outcome(o), Reason: p.Reason(o), Recreated: p.Recreated(o)}
+		if entry.Eventually == finding.SomeDeleted {
+			entry.Choice = p.choiceOf(o)
+		}
 		if remark := remarks[o]; remark != "" && p.Touched(o) {
 			entry.Reason += "; " + remark
 		} else if remark != "" {
@@ -118,7 +115,7 @@ func (r *Impact) list(reached []*inventory.Object, remarks map[*inventory.Object
 		if counts[kind] == nil {
 			counts[kind] = new(kind)
 		}
-		counts[kind].add(entry.Outcome)
+		counts[kind].add(entry)
 	}
 	for _, count := range counts {
 		r.Counts = append(r.Counts, *count)
@@ -126,12 +123,17 @@ func (r *Impact) list(reached []*inventory.Object, remarks map[*inventory.Object
 	slices.SortFunc(r.Counts, func(a, b Count) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Group, b.Group)) })
 }
 
-func (c *Count) add(outcome finding.Outcome) {
-	switch outcome.Worst() {
+func (c *Count) add(o Reached) {
+	switch o.Worst() {
 	case finding.Deleted:
-		if c.Deleted++; outcome.Fate == finding.Stuck {
+		if c.Deleted++; o.Fate == finding.Stuck {
 			c.StuckForNow++
 		}
+		if o.Recreated {
+			c.Recreated++
+		}
+	case finding.SomeDeleted:
+		c.SomeDeleted++
 	case finding.Stuck:
 		c.Stuck++
 	case finding.Kept:
@@ -145,7 +147,7 @@ func (c *Count) add(outcome finding.Outcome) {
 func (r *Impact) Total() Count {
 	var total Count
 	for _, o := range r.Objects {
-		total.add(o.Outcome)
+		total.add(o)
 	}
 	return total
 }

@@ -4,6 +4,7 @@
 package predict
 
 import (
+	"maps"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,22 +12,26 @@ import (
 
 	"github.com/kubectl-owner/kubectl-owner/internal/controllers"
 	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
+	"github.com/kubectl-owner/kubectl-owner/internal/finding"
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
 
 // Needs are the details for any prediction. A dump gives them all. Of a cluster they fetch only what
 // bears on the deletions that are under way, and leave the rest until Wants asks for it.
-var Needs = slices.Concat(graph.Needs, inventory.OnDemand(controllers.Details()))
+var Needs = slices.Concat(graph.Needs, inventory.OnDemand(controllers.Details(true)))
 
-// SnapshotNeeds are the details for predicting any deletion later.
-var SnapshotNeeds = slices.Concat(graph.SnapshotNeeds, controllers.Details())
+// AuditNeeds are those of Needs that bear on what happens if nobody acts.
+var AuditNeeds = slices.Concat(graph.Needs, inventory.OnDemand(controllers.Details(false)))
 
-var controllersByKind = func() map[schema.GroupKind][]controller.Controller {
-	byKind := map[schema.GroupKind][]controller.Controller{}
+// SnapshotNeeds are the details for predicting any request later.
+var SnapshotNeeds = slices.Concat(graph.SnapshotNeeds, controllers.Details(true))
+
+var controllersByKind = func() map[schema.GroupKind][]*controller.Controller {
+	byKind := map[schema.GroupKind][]*controller.Controller{}
 	for _, c := range controllers.All {
 		for _, kind := range c.Kinds {
-			byKind[kind] = append(byKind[kind], c)
+			byKind[kind] = append(byKind[kind], &c)
 		}
 	}
 	return byKind
@@ -41,12 +46,13 @@ type Model struct {
 	read   map[string]bool
 	scopes []inventory.Scope
 	bodies []*inventory.Object
+	wanted map[wantedList][]inventory.Gap
 }
 
 // New returns the inventory's model. It does its work when first asked.
 func New(inv *inventory.Inventory) *Model {
 	g := graph.New(inv)
-	return &Model{Graph: g, view: controller.NewView(g), read: map[string]bool{}}
+	return &Model{Graph: g, view: controller.NewView(g), read: map[string]bool{}, wanted: map[wantedList][]inventory.Gap{}}
 }
 
 // Inventory is what the model was made from.
@@ -56,6 +62,8 @@ func (m *Model) Inventory() *inventory.Inventory { return m.Graph.Inventory() }
 type Scenario struct {
 	// Deletes are sent one after another, so that controllers may act between them.
 	Deletes []graph.Delete
+	// Updates change specs, before any delete is sent.
+	Updates []controller.Update
 	// Owners replaces the references of some objects.
 	Owners map[*inventory.Object][]metav1.OwnerReference
 	// RemovedFinalizers takes finalizers off some objects.
@@ -71,22 +79,46 @@ type Prediction struct {
 	// roots are the objects of the scenario's requests.
 	roots    map[*inventory.Object]bool
 	followed bool
+
+	// expansion is what the updates lead to, and updated are the objects of those that can lead to anything.
+	expansion *controller.Effects
+	updated   []*inventory.Object
+	// unchosen is the same prediction with no object picked, if a controller has a choice.
+	unchosen  *graph.Prediction
+	choices   map[*inventory.Object]*Choice
+	described map[*inventory.Object]*controller.Effects
 }
 
 // Predict works out where the scenario leaves every object.
 func (m *Model) Predict(s Scenario) *Prediction {
 	p := &Prediction{model: m, view: m.view, effects: map[*inventory.Object]*controller.Effects{}, roots: map[*inventory.Object]bool{}}
-	p.view.RemovedFinalizers = s.RemovedFinalizers
+	p.view.RemovedFinalizers, p.view.Owners = s.RemovedFinalizers, s.Owners
 	for _, d := range s.Deletes {
 		p.roots[d.Object] = true
 	}
 	for o := range s.RemovedFinalizers {
 		p.roots[o] = true
 	}
-	p.Prediction = m.Graph.Predict(graph.Scenario{
-		Deletes: s.Deletes, Owners: s.Owners, RemovedFinalizers: s.RemovedFinalizers,
-		Cleanups: func(o *inventory.Object) []graph.Cleanup { return p.effectsOf(o).Cleanups },
-	})
+	p.expand(s.Updates)
+	solved := graph.Scenario{
+		Deletes: s.Deletes, Owners: s.Owners, RemovedFinalizers: s.RemovedFinalizers, Cleanups: p.expansion.Cleanups,
+		Effects: func(o *inventory.Object) graph.Effects { return p.effectsOf(o).Effects },
+	}
+	if len(p.expansion.Rewired) > 0 {
+		solved.Owners = map[*inventory.Object][]metav1.OwnerReference{}
+		maps.Copy(solved.Owners, s.Owners)
+		for _, rewiring := range p.expansion.Rewired {
+			solved.Owners[rewiring.Object] = rewiring.Owners
+		}
+	}
+	if len(p.expansion.Choices) > 0 {
+		p.unchosen = m.Graph.Predict(solved)
+		for _, choice := range p.expansion.Choices {
+			p.expansion.Delete(graph.Cleanup{Reason: choice.Reason}, choice.Among...)
+		}
+		solved.Cleanups = p.expansion.Cleanups
+	}
+	p.Prediction = m.Graph.Predict(solved)
 	return p
 }
 
@@ -95,14 +127,46 @@ var noEffects = &controller.Effects{}
 
 func (p *Prediction) effectsOf(o *inventory.Object) *controller.Effects {
 	concerned := controllersByKind[o.GroupKind()]
-	if len(concerned) == 0 {
+	if !slices.ContainsFunc(concerned, func(c *controller.Controller) bool { return c.Effects != nil }) {
 		return noEffects
 	}
 	if p.effects[o] == nil {
 		p.effects[o] = &controller.Effects{View: &p.view}
 		for _, c := range concerned {
-			c.Effects(p.effects[o], o)
+			if c.Effects != nil {
+				c.Effects(p.effects[o], o)
+			}
 		}
 	}
 	return p.effects[o]
+}
+
+// describe says what the loss of an object means.
+func (p *Prediction) describe(o *inventory.Object) *controller.Effects {
+	concerned := controllersByKind[o.GroupKind()]
+	if len(concerned) == 0 {
+		return noEffects
+	}
+	if p.described[o] == nil {
+		if p.described == nil {
+			p.described = map[*inventory.Object]*controller.Effects{}
+		}
+		e := &controller.Effects{View: &p.view}
+		p.described[o] = e
+		for _, c := range concerned {
+			if c.Describe != nil {
+				c.Describe(e, p, o)
+			}
+		}
+	}
+	return p.described[o]
+}
+
+// Stays reports whether nothing deletes the object, or it is recreated.
+func (p *Prediction) Stays(o *inventory.Object) bool { return !p.Touched(o) || p.Recreated(o) }
+
+// Recreated reports whether the object is deleted, and a controller then makes a replacement.
+func (p *Prediction) Recreated(o *inventory.Object) bool {
+	namespace := p.model.Inventory().Get(inventory.Key{GroupKind: graph.Namespace, Name: o.Namespace})
+	return p.Outcome(o).Eventually == finding.Deleted && !o.Terminating() && !p.Touched(namespace) && p.describe(o).Recreated
 }

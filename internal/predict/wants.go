@@ -3,6 +3,7 @@ package predict
 import (
 	"slices"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
@@ -29,27 +30,49 @@ func (p *Prediction) Follow(objects ...*inventory.Object) (gaps []inventory.Gap)
 		p.followed, m.bodies = true, append(m.bodies, p.Undetailed()...)
 	}
 	for _, o := range objects {
-		if !p.Touched(o) {
-			continue
-		}
-		e := p.effectsOf(o)
-		gaps = append(gaps, e.Gaps...)
-		for _, lack := range e.Lacks {
-			if m.bodies = append(m.bodies, lack.Object); !lack.Harmless {
-				gaps = append(gaps, lack.Need.Missing(m.Inventory(), lack.Object))
-			}
-		}
-		for _, key := range e.Unseen {
-			if key.Namespace != "" && !m.require(key.Namespace) {
-				gaps = append(gaps, m.Graph.Unread("*", key.Namespace))
-				continue
-			}
-			m.scopes = append(m.scopes, inventory.Scope{GroupKind: key.GroupKind, Namespace: key.Namespace})
-			gaps = append(gaps, m.Graph.Unread(m.Inventory().Catalog.ResourceName(key.GroupKind), key.Namespace))
+		if p.Touched(o) {
+			gaps = append(gaps, m.want(p.effectsOf(o))...)
 		}
 	}
 	return gaps
 }
+
+// want adds what some rules lacked to Wants, and returns it as gaps.
+func (m *Model) want(e *controller.Effects) []inventory.Gap {
+	gaps := slices.Clone(e.Gaps)
+	for _, lack := range e.Lacks {
+		// Many objects' rules can lack the same long list, from an index.
+		key := wantedList{&lack.Objects[0], lack.Harmless}
+		if m.wanted[key] == nil {
+			var missing []inventory.Gap
+			for _, o := range lack.Objects {
+				if m.bodies = append(m.bodies, o); !lack.Harmless {
+					missing = append(missing, lack.Need.Missing(m.Inventory(), o))
+				}
+			}
+			m.wanted[key] = inventory.SortGaps(missing)
+		}
+		gaps = append(gaps, m.wanted[key]...)
+	}
+	for _, key := range e.Unseen {
+		if key.Namespace != "" && !m.require(key.Namespace) {
+			gaps = append(gaps, m.Graph.Unread("*", key.Namespace))
+			continue
+		}
+		m.scopes = append(m.scopes, inventory.Scope{GroupKind: key.GroupKind, Namespace: key.Namespace})
+		gaps = append(gaps, m.Graph.Unread(m.Inventory().Catalog.ResourceName(key.GroupKind), key.Namespace))
+	}
+	return gaps
+}
+
+// wantedList identifies a Lack by where its objects are held.
+type wantedList struct {
+	first    **inventory.Object
+	harmless bool
+}
+
+// ownNothing are cluster-scoped kinds that go with a namespaced object. Reading every namespace for their dependents would be out of proportion.
+var ownNothing = []string{"PersistentVolume", "VolumeAttachment", "VolumeSnapshotContent", "IPAddress"}
 
 // Reach makes the answer depend on every place where those of the objects that go
 // can have dependents or contents. It returns the places that were not read.
@@ -67,8 +90,7 @@ func (p *Prediction) Reach(objects ...*inventory.Object) (gaps []inventory.Gap) 
 		if o.GroupKind() == graph.Namespace {
 			require(o.Name)
 		}
-		// Reading every namespace for each reclaimed volume would be out of proportion: volumes do not own things.
-		if o.GroupKind() != graph.Volume || p.roots[o] {
+		if o.Namespace != "" || p.roots[o] || !slices.Contains(ownNothing, o.Type.Kind) {
 			require(o.Namespace)
 		}
 	}

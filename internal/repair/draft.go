@@ -20,6 +20,7 @@ type proposal struct {
 	object            *inventory.Object
 	owners            []metav1.OwnerReference
 	reasons, warnings []string
+	remedy            string
 	// harm, once set, is why the proposal was turned down.
 	harm string
 }
@@ -167,6 +168,7 @@ func (d *draft) commit(to *plan.Plan) {
 		for _, warning := range p.warnings {
 			c.Warn(warning)
 		}
+		c.Remedy = p.remedy
 		c.Fate = &plan.Fates{Before: d.before.Outcome(p.object), After: d.after.Outcome(p.object)}
 		guardOwners(c, d.graph, p.object, p.owners)
 	}

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
@@ -171,44 +170,9 @@ func (e *editor) finish() (*plan.Plan, error) {
 		return nil, errors.Join(append(e.refusals, errors.New("nothing was changed"))...)
 	}
 	for _, p := range e.proposals {
-		p.warnings = e.reactions(p)
+		reaction := e.model.ReactionTo(p.object, p.owners)
+		p.warnings, p.remedy = reaction.Warnings, reaction.Remedy
 	}
 	e.commit(&e.plan)
 	return &e.plan, nil
-}
-
-// selecting are the built-in controllers that adopt and release by label selector.
-var selecting = []schema.GroupKind{
-	{Kind: "ReplicationController"}, {Group: "batch", Kind: "Job"}, {Group: "apps", Kind: "ReplicaSet"},
-	{Group: "apps", Kind: "Deployment"}, {Group: "apps", Kind: "StatefulSet"}, {Group: "apps", Kind: "DaemonSet"},
-}
-
-var selected = []schema.GroupKind{{Kind: "Pod"}, {Group: "apps", Kind: "ReplicaSet"}, {Group: "apps", Kind: "ControllerRevision"}}
-
-// reactions warns of what the object's old and new controllers will do about the change.
-func (e *editor) reactions(p *proposal) (warnings []string) {
-	controller := func(refs []metav1.OwnerReference) *inventory.Object {
-		if i := slices.IndexFunc(refs, controls); i >= 0 {
-			return e.graph.Resolve(p.object, refs[i]).Owner
-		}
-		return nil
-	}
-	bySelector := func(owner *inventory.Object) bool {
-		return slices.Contains(selecting, owner.GroupKind()) && slices.Contains(selected, p.object.GroupKind())
-	}
-	was, is := controller(p.object.Owners), controller(p.owners)
-	switch {
-	case was == is || was == nil || was.Terminating():
-	case !bySelector(was):
-		warnings = append(warnings, fmt.Sprintf("The controller of %s may adopt it back.", was))
-	case is == nil:
-		warnings = append(warnings, fmt.Sprintf("%s will adopt it back while its labels match the selector.", was))
-	default:
-		warnings = append(warnings, fmt.Sprintf("%s will make a replacement for it.", was))
-	}
-	if is != nil && is != was && bySelector(is) {
-		warnings = append(warnings, fmt.Sprintf(
-			"%s will release it unless its labels match the selector, and may otherwise delete it as surplus.", is))
-	}
-	return warnings
 }

@@ -53,17 +53,17 @@ func TestRemoveRefusesWhereEveryOwnerIsUnread(t *testing.T) {
 }
 
 func TestTransferToADependentOfTheOldOwner(t *testing.T) {
-	c := it.Cluster(t)
-	old := c.Add("apps/v1 ReplicaSet shop/old")
-	heir := c.Add("apps/v1 ReplicaSet shop/heir", it.OwnedBy(old))
-	c.Add("v1 Pod shop/pod", it.OwnedBy(old, it.Controller), it.OwnedBy(heir))
+	c := it.Cluster(t, predict.SnapshotNeeds...)
+	old := c.Add("apps/v1 ReplicaSet shop/old", it.Body("spec: {selector: {matchLabels: {app: old}}}"))
+	heir := c.Add("apps/v1 ReplicaSet shop/heir", it.OwnedBy(old), it.Body("spec: {selector: {matchLabels: {app: heir}}}"))
+	c.Add("v1 Pod shop/pod", it.Label("app", "old"), it.OwnedBy(old, it.Controller), it.OwnedBy(heir))
 	p, err := Transfer(predict.New(c.Inventory), c.Objects(), naming("old"), heir)
 	if err != nil {
 		t.Fatal(err)
 	}
 	expect(t, describe(p, c.Inventory), "pod: apps/v1 ReplicaSet heir controller", "heir left: ")
 	expect(t, p.Changes()[0].Warnings, "ReplicaSet shop/old will make a replacement for it.",
-		"ReplicaSet shop/heir will release it unless its labels match the selector, and may otherwise delete it as surplus.")
+		"ReplicaSet shop/heir will release it, since its labels do not match the selector.")
 }
 
 func TestAssessNamesWhatAnUndoGetsDeleted(t *testing.T) {

@@ -30,6 +30,7 @@ type Change struct {
 	Fate         *plan.Fates     `json:"fate,omitempty"`
 	Irreversible string          `json:"irreversible,omitempty"`
 	Warnings     []string        `json:"warnings"`
+	Remedy string `json:"remedy,omitempty"`
 }
 
 // NewChange reports on a change.
@@ -45,7 +46,7 @@ func NewChange(c *plan.Change, status plan.Status, message string) Change {
 	}
 	return Change{
 		Action: c.Action, Object: c.Object, Reason: c.Reason(), Status: status, Message: message, Edits: edits,
-		Manifest: c.Manifest, Fate: c.Fate, Irreversible: c.Irreversible, Warnings: append([]string{}, c.Warnings...),
+		Manifest: c.Manifest, Fate: c.Fate, Irreversible: c.Irreversible, Warnings: append([]string{}, c.Warnings...), Remedy: c.Remedy,
 	}
 }
 

@@ -2,10 +2,13 @@ package report
 
 import (
 	"cmp"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/olekukonko/tablewriter/pkg/twwidth"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
 	"github.com/kubectl-owner/kubectl-owner/internal/predict"
 	"github.com/kubectl-owner/kubectl-owner/internal/text"
@@ -25,6 +28,7 @@ func (p *Page) Impact(r *predict.Impact) {
 		p.counts(r.Counts)
 	}
 	p.dataAtStake(r.Data)
+	p.outside(r.Outside)
 	if len(r.LeftBehind) > 0 {
 		p.Blank()
 		p.Indent(0, Cell{"Left behind, with their data:", Strong})
@@ -63,17 +67,40 @@ func runs[T any](items []T, compare func(a, b T) int) [][]T {
 	return split
 }
 
+// outcomeWord is what becomes of the object in the end. What it waits for is in its reason.
+func outcomeWord(o predict.Reached) string {
+	switch {
+	case o.Recreated:
+		return "recreated"
+	case o.Choice != nil:
+		return text.Number(o.Choice.Deleted) + " of these " + text.Number(o.Choice.Among) + " deleted"
+	case o.Worst() == finding.SomeDeleted:
+		return "deleted if picked"
+	case o.Worst() == finding.Unknown:
+		return "may be deleted"
+	default:
+		return string(o.Worst())
+	}
+}
+
+func outcomeTone(o predict.Reached) Tone {
+	if o.Recreated || o.Worst() == finding.SomeDeleted {
+		return Caution
+	}
+	return FateTone(o.Worst())
+}
+
 func (p *Page) reached(objects []predict.Reached) {
 	var rows []Row
 	for _, alike := range runs(objects, func(a, b predict.Reached) int {
 		return cmp.Or(
 			cmp.Compare(b.Worst().Harm(), a.Worst().Harm()), cmp.Compare(a.Object.Kind, b.Object.Kind),
-			cmp.Compare(a.String(), b.String()),
+			cmp.Compare(outcomeWord(a), outcomeWord(b)),
 		)
 	}) {
 		shown, more := p.first(len(alike))
 		for _, o := range alike[:shown] {
-			rows = append(rows, Row{Cells: []Cell{{o.String(), FateTone(o.Worst())}, {Text: o.Object.String()}, {Text: o.Reason}}})
+			rows = append(rows, Row{Cells: []Cell{{outcomeWord(o), outcomeTone(o)}, {Text: o.Object.String()}, {Text: o.Reason}}})
 		}
 		if more > 0 {
 			rows[len(rows)-1].After = moreOf(more, alike[0].Object.Kind)
@@ -98,12 +125,55 @@ func (p *Page) fits(rows []Row, columns int) bool {
 	})
 }
 
+// countColumns are the outcomes that objects are counted by.
+var countColumns = []struct {
+	word  string
+	count func(predict.Count) int
+}{
+	{"deleted", func(c predict.Count) int { return c.Deleted - c.Recreated }},
+	{"recreated", func(c predict.Count) int { return c.Recreated }},
+	{"deleted if picked", func(c predict.Count) int { return c.SomeDeleted }},
+	{"may be deleted", func(c predict.Count) int { return c.Unknown }},
+	{"stuck", func(c predict.Count) int { return c.Stuck }},
+	{"kept", func(c predict.Count) int { return c.Kept }},
+}
+
+// counts has a column for each outcome that some object has.
 func (p *Page) counts(counts []predict.Count) {
-	rows := make([]Row, len(counts))
+	headers, rows := []string{"KIND"}, make([]Row, len(counts))
 	for i, c := range counts {
-		rows[i].Cells = Cells(c.Kind, text.Number(c.Deleted)+stuckForNow(c), text.Number(c.Stuck), text.Number(c.Kept), text.Number(c.Unknown))
+		rows[i].Cells = Cells(c.Kind)
 	}
-	p.Table([]string{"KIND", "DELETED", "STUCK", "KEPT", "UNKNOWN"}, rows)
+	for _, column := range countColumns {
+		if slices.ContainsFunc(counts, func(c predict.Count) bool { return column.count(c) > 0 }) {
+			headers = append(headers, strings.ToUpper(column.word))
+			for i, c := range counts {
+				rows[i].Cells = append(rows[i].Cells, Cell{Text: text.Number(column.count(c))})
+			}
+		}
+	}
+	p.Table(headers, rows)
+}
+
+func (p *Page) outside(losses []controller.Outside) {
+	if len(losses) == 0 {
+		return
+	}
+	p.Blank()
+	p.Indent(0, Cell{"Outside the cluster:", Bad})
+	for _, alike := range runs(losses, func(a, b controller.Outside) int { return cmp.Compare(a.What, b.What) }) {
+		shown, more := p.first(len(alike))
+		for _, loss := range alike[:shown] {
+			proviso := ""
+			if loss.Uncertain {
+				proviso = ", if it goes"
+			}
+			p.Indent(2, Cell{Text: loss.Object.String() + proviso + ": " + loss.Message})
+		}
+		if more > 0 {
+			p.Indent(2, Cell{moreOf(more, string(alike[0].What)), Strong})
+		}
+	}
 }
 
 func (p *Page) dataAtStake(data []predict.AtStake) {
@@ -133,21 +203,49 @@ func (p *Page) dataAtStake(data []predict.AtStake) {
 func ImpactTally(r *predict.Impact) string {
 	total := r.Total()
 	var parts []string
-	add := func(n int, fate string) {
-		if n > 0 {
-			parts = append(parts, text.Number(n)+" "+fate)
+	for _, column := range countColumns {
+		if n := column.count(total); n > 0 {
+			parts = append(parts, text.Number(n)+" "+column.word)
 		}
 	}
-	add(total.Deleted, "deleted"+stuckForNow(total))
-	add(total.Stuck, "stuck")
-	add(total.Kept, "kept")
-	add(total.Unknown, "unknown")
 	return text.Count(len(r.Objects), "object") + ": " + text.List(parts, len(parts))
 }
 
-func stuckForNow(c predict.Count) string {
-	if c.StuckForNow == 0 {
-		return ""
+// DataVerdict writes the one line on whether data is destroyed. With gaps, the answer covers only what was read.
+func (p *Page) DataVerdict(r *predict.Impact, gaps bool) {
+	certain, possible := map[string]int{}, map[string]int{}
+	for _, loss := range r.DataLosses() {
+		if loss.Uncertain {
+			possible[string(loss.What)]++
+		} else {
+			certain[string(loss.What)]++
+		}
 	}
-	return " (" + text.Number(c.StuckForNow) + " stuck for now)"
+	secrets := 0
+	for _, stake := range r.Data {
+		if stake.Object.Kind == "Secret" {
+			secrets++
+		}
+	}
+	tally := func(counts map[string]int) string {
+		var parts []string
+		for _, what := range slices.Sorted(maps.Keys(counts)) {
+			parts = append(parts, text.Count(counts[what], what))
+		}
+		return text.List(parts, len(parts))
+	}
+	verdict := Cell{"No data is destroyed", Strong}
+	switch {
+	case len(certain) > 0 && len(possible) > 0:
+		verdict = Cell{"Data is destroyed: " + tally(certain) + ", and perhaps " + tally(possible) + " more", Bad}
+	case len(certain) > 0:
+		verdict = Cell{"Data is destroyed: " + tally(certain), Bad}
+	case len(possible) > 0:
+		verdict = Cell{"Data may be destroyed: " + tally(possible), Bad}
+	case gaps:
+		verdict = Cell{"Whether data is destroyed is not known: none is in what could be read and followed", Caution}
+	case secrets > 0:
+		verdict = Cell{"No data on a volume is destroyed, but the values of " + text.Count(secrets, "Secret") + " are at stake", Caution}
+	}
+	p.Indent(0, Cell{verdict.Text + ".", verdict.Tone})
 }

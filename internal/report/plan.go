@@ -36,7 +36,7 @@ func groupBy[T any, K comparable](items []T, key func(T) K) [][]T {
 // one shape fold, unless Wide. Whatever cannot be undone is always named.
 func (p *Page) Diff(changes []*plan.Change) {
 	for _, alike := range groupBy(changes, shape) {
-		same := groupBy(alike, func(c *plan.Change) string { return fmt.Sprint(c.Reasons, c.Warnings, diff(c)) })
+		same := groupBy(alike, func(c *plan.Change) string { return fmt.Sprint(c.Reasons, c.Warnings, c.Remedy, diff(c)) })
 		shown := same
 		if len(same) > mostDiffsUnfolded && !p.Wide && alike[0].Irreversible == "" {
 			shown = same[:diffsOfFolded]
@@ -81,6 +81,9 @@ func (p *Page) change(same []*plan.Change) {
 	}
 	for _, warning := range c.Warnings {
 		p.Indent(2, Cell{"Warning: " + warning, Caution})
+	}
+	if c.Remedy != "" {
+		p.Command(4, c.Remedy)
 	}
 	p.Blank()
 }

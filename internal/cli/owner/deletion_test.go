@@ -18,6 +18,10 @@ func TestDeletionScripts(t *testing.T) {
 	testcluster.Scripts(t, testscript.Params{Dir: "testdata/deletion"}, "kubectl-owner")
 }
 
+func TestBuiltInControllers(t *testing.T) {
+	testcluster.Scripts(t, testscript.Params{Dir: "testdata/controllers"}, "kubectl-owner")
+}
+
 const gitOpsObjects = `
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition

@@ -111,9 +111,12 @@ func (o *helmCheckOptions) print(document helmCheckDocument, op helm.Operation) 
 	}
 	page, prose := o.output.Page(), o.output.Prose()
 	summary := "'" + op.Command + "' would delete nothing"
-	if len(document.Objects) > 0 {
+	if len(document.Objects)+len(document.Outside) > 0 {
 		page.Impact(document.Impact)
 		prose.Blank()
+		summary = "'" + op.Command + "' would delete no object"
+	}
+	if len(document.Objects) > 0 {
 		summary = "'" + op.Command + "' would reach " + report.ImpactTally(document.Impact)
 	}
 	if len(document.Findings) > 0 {
@@ -132,5 +135,6 @@ func (o *helmCheckOptions) print(document helmCheckDocument, op helm.Operation) 
 		summary += "."
 	}
 	prose.Say(summary)
+	prose.DataVerdict(document.Impact, document.LowerBound)
 	return errors.Join(page.Err(), prose.Err())
 }

@@ -81,5 +81,6 @@ func (d impactDocument) write(page, prose *report.Page, subject, closing string)
 		summary += " That is a lower bound."
 	}
 	prose.Say(summary + closing)
+	prose.DataVerdict(d.Impact, d.LowerBound)
 	return errors.Join(page.Err(), prose.Err())
 }

@@ -21,8 +21,8 @@ func newRemove(env *cli.Env) *cobra.Command {
 		Short: "Take an owner off objects, so that they outlive it",
 		Long: `Remove owner references. The owner need not exist any more, nor its kind. It refuses if the
 references that would be left get the object deleted.`,
-		Example: `  # Keep a claim when its StatefulSet goes
-  kubectl owner remove pvc/data-db-0 --owner statefulset/db -n shop
+		Example: `  # Keep a Secret when its StatefulSet goes
+  kubectl owner remove secret/db-login --owner statefulset/db -n shop
 
   # Free every Secret of an application from all its owners
   kubectl owner remove secrets -l app=web --all`,

@@ -4,6 +4,7 @@
 package controller
 
 import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
@@ -12,14 +13,42 @@ import (
 // Controller is what one program does about deletions, beyond the garbage collector. Most leave some fields out.
 type Controller struct {
 	Name string
-	// Details are the parts of bodies that its rules read. A snapshot carries them all.
+	// Details are the parts of bodies that Effects reads. A snapshot carries them all.
 	Details []inventory.Need
-	// Kinds are those of the objects that Effects is asked about.
+	// RequestDetails are read only to answer a request, so an audit of a dump is spared decoding them.
+	RequestDetails []inventory.Need
+	// Kinds are those of the objects that the next four are asked about.
 	Kinds []schema.GroupKind
 	// Effects adds to e what follows when o is deleted.
 	Effects func(e *Effects, o *inventory.Object)
+	// Expand adds to e what follows when o's spec is updated to what e.Spec returns.
+	Expand func(e *Effects, o *inventory.Object)
+	// Describe adds to e what the loss of o means, once all outcomes are known.
+	Describe func(e *Effects, outcomes Outcomes, o *inventory.Object)
+	// Adopts says what it does when o is given other owners, or returns nil if o is none of its business.
+	Adopts func(e *Effects, o *inventory.Object, change OwnerChange) *Reaction
 	// Managers are what it keeps o for, as o's own labels and annotations name them.
 	Managers func(o *inventory.Object) []Manager
+}
+
+// Outcomes is a solved prediction.
+type Outcomes interface {
+	// Stays reports whether nothing deletes the object, or it is recreated.
+	Stays(o *inventory.Object) bool
+}
+
+// OwnerChange is an object's new references, with its controller before and after. Either may be nil.
+type OwnerChange struct {
+	Owners                       []metav1.OwnerReference
+	OldController, NewController *inventory.Object
+}
+
+// Reaction is what a controller does about an OwnerChange.
+type Reaction struct {
+	// Warnings are whole sentences.
+	Warnings []string
+	// Remedy is the command that really has the effect that the change was meant to.
+	Remedy string
 }
 
 // Manager is a Helm release or a GitOps application.

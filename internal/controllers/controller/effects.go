@@ -1,26 +1,36 @@
 package controller
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
 
-// Effects is what follows from the deletion of one object, by all controllers. A rule reads through
-// it, so that whatever the rule lacks is both read next and, if that fails, a gap.
+// Effects is what follows, by all controllers, from the deletion of one object or from a scenario's updates.
 type Effects struct {
 	*View
-	// Cleanups are the deletes that controllers send.
-	Cleanups []graph.Cleanup
+	graph.Effects
 	// Explained are the finalizers whose work is all accounted for here.
 	Explained []string
 	// Remarks say what a controller makes of other objects, such as why it spares one.
 	Remarks []Remark
+
+	// Of updates: the deletes that a controller picks, the references that it rewrites, and the updates that it makes in turn.
+	Choices []Choice
+	Rewired []Rewiring
+	Causes  []Update
+
 	// Data is set if the object holds some.
-	Data *Data
+	Data    *Data
+	Outside []Outside
 	// Leaves are claims that were made for the object, and that it does not own.
 	Leaves []*inventory.Object
+	// Recreated says that a replacement appears, with a new UID, as long as its namespace stays.
+	Recreated bool
 
 	// Gaps are what no further reading can make good.
 	Gaps []inventory.Gap
@@ -43,54 +53,6 @@ type Data struct {
 	ReclaimPolicy corev1.PersistentVolumeReclaimPolicy `json:"reclaimPolicy,omitempty"`
 	// Message says what is lost.
 	Message string `json:"message"`
-	// Claim, if it goes too, speaks for this volume.
-	Claim *inventory.Object `json:"-"`
-}
-
-// Lack is a detail that was not collected.
-type Lack struct {
-	Object *inventory.Object
-	Need   inventory.Need
-	// Harmless says that the detail only adds to the description, so that its lack is no gap.
-	Harmless bool
-}
-
-// Read returns an object's detail, and notes the lack if it was not collected.
-func Read[T any](e *Effects, detail inventory.Detail[T], o *inventory.Object) (T, bool) {
-	return ReadIf(true, e, detail, o)
-}
-
-// ReadIf is Read for a detail whose lack is a gap only if it matters.
-func ReadIf[T any](matters bool, e *Effects, detail inventory.Detail[T], o *inventory.Object) (T, bool) {
-	value, collected := detail.Of(o)
-	if !collected {
-		e.Lacks = append(e.Lacks, Lack{o, detail.Need, !matters})
-	}
-	return value, collected
-}
-
-// Find returns the object of that name, or nil. It notes the name as unseen unless it is certainly absent.
-func (e *Effects) Find(key inventory.Key) *inventory.Object {
-	o, unseen := e.Lookup(key)
-	if unseen != nil {
-		e.Unseen = append(e.Unseen, *unseen)
-	}
-	return o
-}
-
-// Lookup is Find for an object on which the answer does not depend.
-func (v *View) Lookup(key inventory.Key) (o *inventory.Object, unseen *inventory.Key) {
-	inv := v.Inventory
-	// A list of managed objects can give a namespace to one that is cluster-scoped.
-	resource, unscoped := inv.Catalog.Resource(key.GroupKind), inventory.Key{GroupKind: key.GroupKind, Name: key.Name}
-	if resource != nil && !resource.Namespaced || resource == nil && inv.Get(unscoped) != nil {
-		key = unscoped
-	}
-	unserved := resource == nil && inv.Catalog.Discovered && !inv.Catalog.GroupFailed(key.Group)
-	if o := inv.Get(key); o != nil || unserved || inv.ProvesAbsent(key) {
-		return o, nil
-	}
-	return nil, &key
 }
 
 // Remark says what the controller makes of an object.
@@ -110,17 +72,45 @@ func (e *Effects) DeletesElsewhere(o *inventory.Object, cluster string) {
 	})
 }
 
-// Members finds the objects that a GitOps controller lists for o. Only if it would delete them does it matter that one was not seen.
-func (e *Effects) Members(o *inventory.Object, keys []inventory.Key, deletes bool) []*inventory.Object {
-	var members []*inventory.Object
-	for _, key := range keys {
-		member, _ := e.Lookup(key)
-		if member == nil && deletes {
-			member = e.Find(key)
-		}
-		if member != nil && member != o {
-			members = append(members, member)
-		}
+// Delete adds a cleanup that deletes those objects in the background.
+func (e *Effects) Delete(cleanup graph.Cleanup, objects ...*inventory.Object) {
+	for _, o := range objects {
+		cleanup.Deletes = append(cleanup.Deletes, graph.Delete{Object: o})
 	}
-	return members
+	if len(objects) > 0 {
+		e.Cleanups = append(e.Cleanups, cleanup)
+	}
+}
+
+// Explains says that what those finalizers' controllers do is accounted for.
+func (e *Effects) Explains(finalizers ...string) { e.Explained = append(e.Explained, finalizers...) }
+
+// Protects says that a finalizer does nothing but keep o until those users have gone.
+func (e *Effects) Protects(o *inventory.Object, finalizer string, users []*inventory.Object) {
+	if e.Explains(finalizer); slices.Contains(e.FinalizersOf(o), finalizer) {
+		e.Protection, e.Users = finalizer, users
+	}
+}
+
+// Choice is a number of objects that a controller deletes, and picks by itself.
+type Choice struct {
+	By     *inventory.Object
+	Count  int
+	Among  []*inventory.Object
+	Reason string
+}
+
+// Choose says that by's controller deletes that many of the objects. The count may be none, or all.
+func (e *Effects) Choose(by *inventory.Object, count int, among []*inventory.Object, reason string) {
+	if count >= len(among) {
+		e.Delete(graph.Cleanup{Reason: reason}, among...)
+	} else if count > 0 {
+		e.Choices = append(e.Choices, Choice{by, count, among, reason})
+	}
+}
+
+// Rewiring is the references that a controller gives an object.
+type Rewiring struct {
+	Object *inventory.Object
+	Owners []metav1.OwnerReference
 }

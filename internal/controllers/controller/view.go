@@ -3,6 +3,8 @@ package controller
 import (
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
@@ -13,6 +15,10 @@ type View struct {
 	Inventory *inventory.Inventory
 	// RemovedFinalizers are taken off some objects.
 	RemovedFinalizers map[*inventory.Object][]string
+	// Owners replace the references of some.
+	Owners map[*inventory.Object][]metav1.OwnerReference
+	// Updates change the specs of some.
+	Updates map[*inventory.Object]Update
 
 	// indexes holds a T for each *Index[T].
 	indexes map[any]any
@@ -26,6 +32,24 @@ func NewView(g *graph.Graph) View {
 // FinalizersOf lists the finalizers that the object is left with.
 func (v *View) FinalizersOf(o *inventory.Object) []string {
 	return slices.DeleteFunc(slices.Clone(o.Finalizers), func(f string) bool { return slices.Contains(v.RemovedFinalizers[o], f) })
+}
+
+// OwnersOf lists the references that the object is left with.
+func (v *View) OwnersOf(o *inventory.Object) []metav1.OwnerReference {
+	if owners, replaced := v.Owners[o]; replaced {
+		return owners
+	}
+	return o.Owners
+}
+
+// Scales reports whether an update lowers the object's replicas. The object may be nil.
+func (v *View) Scales(o *inventory.Object) bool {
+	u, updated := v.Updates[o]
+	if !updated {
+		return false
+	}
+	live, _ := SpecDetail.Of(o)
+	return *u.Applied(live).Replicas < *Update{}.Applied(live).Replicas
 }
 
 // Index is something that a rule works out from a whole inventory, once, when first needed.

@@ -2,32 +2,47 @@ package kubernetes
 
 import (
 	"encoding/json"
+	"slices"
 	"strconv"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
+	"github.com/kubectl-owner/kubectl-owner/internal/text"
 )
 
-var statefulSetKind = schema.GroupKind{Group: "apps", Kind: "StatefulSet"}
-
 var statefulSets = controller.Controller{
-	Name: "statefulset-controller", Details: []inventory.Need{claimTemplatesDetail.Need},
-	Kinds: []schema.GroupKind{statefulSetKind},
-	Effects: func(e *controller.Effects, set *inventory.Object) {
-		templates, _ := controller.Read(e, claimTemplatesDetail, set)
-		for _, template := range templates {
-			stem := inventory.Key{Namespace: set.Namespace, Name: template + "-" + set.Name + "-"}
-			e.Leaves = append(e.Leaves, numberedClaims.Of(e.View)[stem]...)
+	Name: "statefulset", Details: []inventory.Need{claimTemplatesDetail.Need, retentionNeed},
+	Kinds:   kinds(controller.StatefulSet, graph.Pod, graph.Claim, revisionKind),
+	Effects: statefulSetDeleted, Expand: statefulSetUpdated,
+	Describe: func(e *controller.Effects, outcomes controller.Outcomes, o *inventory.Object) {
+		switch set := controllerOf(e.Graph, o, controller.StatefulSet); {
+		case o.GroupKind() == controller.StatefulSet:
+			for _, claim := range claimsOf(e, o) {
+				e.Leaves = append(e.Leaves, claim.Object)
+			}
+		case o.GroupKind() == graph.Pod && set != nil && outcomes.Stays(set):
+			spec, collected := e.SpecIf(false, set)
+			_, ordinal := splitOrdinal(o.Name)
+			e.Recreated = collected && inRange(spec, ordinal)
 		}
+	},
+	Adopts: func(e *controller.Effects, o *inventory.Object, change controller.OwnerChange) *controller.Reaction {
+		if o.GroupKind() == graph.Claim {
+			return claimRewired(e, o, change)
+		}
+		return adoptsBySelector(e, o, change)
 	},
 }
 
+// retentionNeed is the spec of StatefulSets alone, which an audit reads too.
+var retentionNeed = controller.SpecDetail.Only(controller.StatefulSet)
+
 // claimTemplatesDetail is the names of a StatefulSet's claim templates.
-var claimTemplatesDetail = inventory.NewDetail(inventory.Need{Name: "claim-templates", Kinds: []schema.GroupKind{statefulSetKind}},
+var claimTemplatesDetail = inventory.NewDetail(inventory.Need{Name: "claim-templates", Kinds: kinds(controller.StatefulSet)},
 	func(body []byte) (names []string, err error) {
 		var set struct {
 			Spec struct {
@@ -41,18 +56,175 @@ var claimTemplatesDetail = inventory.NewDetail(inventory.Need{Name: "claim-templ
 		return names, err
 	})
 
+// splitOrdinal reads "db-2" as "db-" and 2. A name with no ordinal has -1.
+func splitOrdinal(name string) (stem string, ordinal int32) {
+	stem = name[:strings.LastIndexByte(name, '-')+1]
+	n, err := strconv.ParseInt(name[len(stem):], 10, 32)
+	if err != nil || stem == "" {
+		return name, -1
+	}
+	return stem, int32(n)
+}
+
+func inRange(spec controller.Spec, ordinal int32) bool {
+	return ordinal >= *spec.FirstOrdinal && ordinal-*spec.FirstOrdinal < *spec.Replicas
+}
+
 // numberedClaims are the claims whose names end in an ordinal, by what comes before it. The
 // controller knows a set's claims by their names alone: TEMPLATE-SET-ORDINAL.
 var numberedClaims = controller.Index[map[inventory.Key][]*inventory.Object]{
 	Build: func(g *graph.Graph) map[inventory.Key][]*inventory.Object {
 		claims := map[inventory.Key][]*inventory.Object{}
 		for _, claim := range g.Inventory().OfKind(graph.Claim) {
-			dash := strings.LastIndexByte(claim.Name, '-')
-			if _, err := strconv.Atoi(claim.Name[dash+1:]); err == nil {
-				stem := inventory.Key{Namespace: claim.Namespace, Name: claim.Name[:dash+1]}
-				claims[stem] = append(claims[stem], claim)
+			if stem, ordinal := splitOrdinal(claim.Name); ordinal >= 0 {
+				key := inventory.Key{Namespace: claim.Namespace, Name: stem}
+				claims[key] = append(claims[key], claim)
 			}
 		}
 		return claims
 	},
+}
+
+// setClaim is a claim that has the name of one of a StatefulSet's.
+type setClaim struct {
+	*inventory.Object
+	set     *inventory.Object
+	ordinal int32
+}
+
+func claimsOf(e *controller.Effects, set *inventory.Object) (claims []setClaim) {
+	templates, _ := controller.Read(e, claimTemplatesDetail, set)
+	for _, template := range templates {
+		for _, claim := range numberedClaims.Of(e.View)[inventory.Key{Namespace: set.Namespace, Name: template + "-" + set.Name + "-"}] {
+			_, ordinal := splitOrdinal(claim.Name)
+			claims = append(claims, setClaim{claim, set, ordinal})
+		}
+	}
+	return claims
+}
+
+func (c setClaim) podName() string { return c.set.Name + "-" + strconv.Itoa(int(c.ordinal)) }
+
+// pod is the set's Pod of that ordinal, or nil. The controller looks at a claim only for its Pod.
+func (c setClaim) pod(g *graph.Graph) *inventory.Object {
+	pod := g.Inventory().Get(inventory.Key{GroupKind: graph.Pod, Namespace: c.Namespace, Name: c.podName()})
+	if pod == nil || controllerOf(g, pod, controller.StatefulSet) != c.set {
+		return nil
+	}
+	return pod
+}
+
+// foreign sorts out the references that name neither the set nor its Pod. The controller gives a claim
+// no owner if one of those is a controller, or if a reference is to an earlier set or Pod of that name.
+func (c setClaim) foreign(g *graph.Graph, refs []metav1.OwnerReference) (others []metav1.OwnerReference, managed bool) {
+	managed = true
+	for _, ref := range refs {
+		ours := ref.APIVersion == "apps/v1" && ref.Kind == "StatefulSet" && ref.Name == c.set.Name ||
+			ref.APIVersion == "v1" && ref.Kind == "Pod" && ref.Name == c.podName()
+		link := g.Resolve(c.Object, ref)
+		if managed = managed && (ours && link.Resolves() || !ours && !link.Controls()); !ours {
+			others = append(others, ref)
+		}
+	}
+	return others, managed
+}
+
+// statefulSetDeleted finds the claims that the controller has yet to give their reference. Whether it does so before the delete is a race.
+func statefulSetDeleted(e *controller.Effects, set *inventory.Object) {
+	if set.GroupKind() != controller.StatefulSet || set.Terminating() {
+		return
+	}
+	claims := slices.DeleteFunc(claimsOf(e, set), func(c setClaim) bool { return len(e.OwnersOf(c.Object)) > 0 })
+	spec, collected := e.SpecIf(len(claims) > 0, set)
+	if !collected || *spec.WhenDeleted != controller.Delete {
+		return
+	}
+	for _, claim := range claims {
+		if inRange(spec, claim.ordinal) {
+			e.Delete(graph.Cleanup{
+				Possible: true, AsOwner: true,
+				Reason: "the whenDeleted policy of " + set.String() + " is Delete, so it adopts this claim at its next sync",
+			}, claim.Object)
+		}
+	}
+}
+
+// statefulSetUpdated deletes the Pods that are out of range. Under whenScaled: Delete, it first makes each the owner of its claims.
+func statefulSetUpdated(e *controller.Effects, set *inventory.Object) {
+	spec, collected := e.Spec(set)
+	if !collected {
+		return
+	}
+	reason := scaledTo(set, spec)
+	if *spec.FirstOrdinal > 0 || !e.Scales(set) {
+		reason += ", from ordinal " + strconv.Itoa(int(*spec.FirstOrdinal))
+	}
+	for _, pod := range controlled(e.Graph, set, graph.Pod) {
+		if _, ordinal := splitOrdinal(pod.Name); ordinal >= 0 && !inRange(spec, ordinal) {
+			e.Delete(graph.Cleanup{Reason: reason}, pod)
+		}
+	}
+	trimHistory(e, set, spec, controlled(e.Graph, set, revisionKind))
+	if *spec.WhenScaled != controller.Delete {
+		return
+	}
+	live, _ := controller.SpecDetail.Of(set)
+	policy := "the whenScaled policy of " + set.String() + " is Delete"
+	for _, claim := range claimsOf(e, set) {
+		others, managed := claim.foreign(e.Graph, e.OwnersOf(claim.Object))
+		switch pod := claim.pod(e.Graph); {
+		case !managed || inRange(spec, claim.ordinal):
+		case pod != nil && !pod.Terminating():
+			ref := metav1.NewControllerRef(&metav1.ObjectMeta{Name: pod.Name, UID: pod.UID}, *pod.Type)
+			e.Rewired = append(e.Rewired, controller.Rewiring{Object: claim.Object, Owners: append(others, *ref)})
+			e.Remark(claim.Object, policy)
+		case len(others) == 0 && (pod != nil || inRange(controller.Update{}.Applied(live), claim.ordinal)):
+			e.Delete(graph.Cleanup{Possible: true, Reason: policy + ", so it goes if its Pod exists when the set is scaled"}, claim.Object)
+		}
+	}
+}
+
+// claimRewired says whether the StatefulSet that a claim is named for will undo a change of its owners.
+func claimRewired(e *controller.Effects, o *inventory.Object, change controller.OwnerChange) *controller.Reaction {
+	stem, _ := splitOrdinal(o.Name)
+	for _, set := range e.Inventory.OfKind(controller.StatefulSet) {
+		if set.Namespace != o.Namespace || set.Terminating() || !strings.HasSuffix(stem, "-"+set.Name+"-") {
+			continue
+		}
+		claims := claimsOf(e, set)
+		at := slices.IndexFunc(claims, func(c setClaim) bool { return c.Object == o })
+		spec, collected := e.Spec(set)
+		if at < 0 || !collected {
+			continue
+		}
+		_, managed := claims[at].foreign(e.Graph, change.Owners)
+		owned := slices.ContainsFunc(change.Owners, func(ref metav1.OwnerReference) bool { return ref.UID == set.UID })
+		switch deletes := *spec.WhenDeleted == controller.Delete; {
+		case !inRange(spec, claims[at].ordinal):
+		case managed && deletes && !owned:
+			return &controller.Reaction{
+				Warnings: []string{set.String() + " will take it back at its next sync, since its whenDeleted policy is Delete. This frees all its claims:"},
+				Remedy:   setRetention(set, controller.Retain),
+			}
+		case managed && !deletes && owned:
+			return &controller.Reaction{
+				Warnings: []string{set.String() + " will take its reference off again, since its whenDeleted policy is Retain. This makes it own all its claims:"},
+				Remedy:   setRetention(set, controller.Delete),
+			}
+		case managed && *spec.WhenScaled == controller.Delete:
+			return &controller.Reaction{Warnings: []string{set.String() + " will still delete it on a scale-down, since its whenScaled policy is Delete."}}
+		}
+		return &controller.Reaction{}
+	}
+	return nil
+}
+
+// setRetention is the command that sets whenDeleted. Only Retain is safe to spread to whenScaled.
+func setRetention(set *inventory.Object, policy string) string {
+	fields := `"whenDeleted":"` + policy + `"`
+	if policy == controller.Retain {
+		fields += `,"whenScaled":"Retain"`
+	}
+	patch := `{"spec":{"persistentVolumeClaimRetentionPolicy":{` + fields + `}}}`
+	return text.Command(slices.Concat([]string{"kubectl", "patch"}, set.Ref().Args(), []string{"--type=merge", "-p", patch})...)
 }

@@ -1,36 +1,60 @@
 package kubernetes
 
 import (
-	"cmp"
-	"strings"
-
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
 
+// volumeBinder stands for a CSI driver's provisioner too, to which the binder leaves the reclaiming.
 var volumeBinder = controller.Controller{
-	Name: "persistentvolume-binder-controller", Details: []inventory.Need{claimDetail.Need},
-	Kinds: []schema.GroupKind{graph.Claim, graph.Volume},
+	Name: "persistentvolume-binder", Details: []inventory.Need{ClaimDetail.Need}, Kinds: kinds(graph.Claim, graph.Volume),
 	Effects: func(e *controller.Effects, o *inventory.Object) {
+		if o.GroupKind() == graph.Volume {
+			e.Explains("kubernetes.io/pv-controller", "external-provisioner.volume.kubernetes.io/finalizer")
+		} else if volume := volumeOf(e, o); reclaimPolicy(e, volume) == corev1.PersistentVolumeReclaimDelete {
+			e.Delete(graph.Cleanup{
+				AfterGone: true, Reason: "its reclaim policy is Delete, and its claim, " + o.Namespace + "/" + o.Name + ", is deleted",
+			}, volume)
+		}
+	},
+	Expand: func(e *controller.Effects, volume *inventory.Object) {
+		facts, _ := controller.Read(e, graph.VolumeDetail, volume)
+		if facts.Status.Phase != corev1.VolumeReleased {
+			return
+		}
+		if policy := reclaimPolicy(e, volume); policy == corev1.PersistentVolumeReclaimDelete {
+			e.Delete(graph.Cleanup{Reason: "it is Released, and its reclaim policy becomes Delete"}, volume)
+		} else if policy == corev1.PersistentVolumeReclaimRecycle {
+			e.Outside = append(e.Outside, diskLoss(volume, nil, "erased"))
+		}
+	},
+	Describe: func(e *controller.Effects, outcomes controller.Outcomes, o *inventory.Object) {
 		if o.GroupKind() == graph.Claim {
-			claimDeleted(e, o)
+			describeClaim(e, o)
 		} else {
-			volumeDeleted(e, o)
+			describeVolume(e, outcomes, o)
 		}
 	},
 }
 
-type claimFacts struct {
+// ClaimFacts is what a claim is bound to.
+type ClaimFacts struct {
 	Spec struct {
-		VolumeName string `json:"volumeName,omitempty"`
+		VolumeName      string `json:"volumeName,omitempty"`
+		AttributesClass string `json:"volumeAttributesClassName,omitempty"`
 	} `json:"spec"`
+	Status struct {
+		Phase           corev1.PersistentVolumeClaimPhase `json:"phase,omitempty"`
+		AttributesClass string                            `json:"currentVolumeAttributesClassName,omitempty"`
+	} `json:"status,omitzero"`
 }
 
-var claimDetail = inventory.NewDetail(inventory.Need{Name: "claim", Kinds: []schema.GroupKind{graph.Claim}}, inventory.Fields[claimFacts])
+// ClaimDetail is a claim's ClaimFacts.
+var ClaimDetail = inventory.NewDetail(inventory.Need{Name: "claim", Kinds: kinds(graph.Claim)}, inventory.Fields[ClaimFacts])
 
 var volumesByClaim = controller.Index[map[*inventory.Object]*inventory.Object]{
 	Build: func(g *graph.Graph) map[*inventory.Object]*inventory.Object {
@@ -44,62 +68,101 @@ var volumesByClaim = controller.Index[map[*inventory.Object]*inventory.Object]{
 	},
 }
 
-func reclaimPolicy(volume *inventory.Object) corev1.PersistentVolumeReclaimPolicy {
+// volumeOf returns the volume that is released when the claim goes, or nil.
+func volumeOf(e *controller.Effects, claim *inventory.Object) *inventory.Object {
+	reserved := volumesByClaim.Of(e.View)[claim]
+	facts, _ := controller.ReadIf(reserved == nil, e, ClaimDetail, claim)
+	// Two volumes can be reserved for one claim's name, and the claim says which it has.
+	named := e.Inventory.Get(inventory.Key{GroupKind: graph.Volume, Name: facts.Spec.VolumeName})
+	if named == nil {
+		return reserved
+	}
+	if bound, _ := graph.VolumeDetail.Of(named); bound.Spec.Claim != nil && e.Graph.ClaimOf(named) != claim {
+		return nil // the claim is Lost, or waits in vain: the volume is another's
+	}
+	return named
+}
+
+// reclaimPolicy is the volume's once the scenario's updates are made, or "" if that is not known.
+func reclaimPolicy(e *controller.Effects, volume *inventory.Object) corev1.PersistentVolumeReclaimPolicy {
 	if volume == nil {
 		return ""
 	}
-	facts, _ := graph.VolumeDetail.Of(volume)
-	return facts.Spec.Reclaim
+	facts, collected := graph.VolumeDetail.Of(volume)
+	if !collected {
+		return ""
+	}
+	return corev1.PersistentVolumeReclaimPolicy(*e.Updates[volume].Applied(controller.Spec{Reclaim: new(string(facts.Spec.Reclaim))}).Reclaim)
 }
 
-func claimDeleted(e *controller.Effects, claim *inventory.Object) {
-	facts, collected := claimDetail.Of(claim)
-	// Two volumes can be reserved for one claim's name, and the claim says which it has.
-	volume := cmp.Or(e.Inventory.Get(inventory.Key{GroupKind: graph.Volume, Name: facts.Spec.VolumeName}), volumesByClaim.Of(e.View)[claim])
-	e.Data = &controller.Data{Volume: facts.Spec.VolumeName, ReclaimPolicy: reclaimPolicy(volume)}
+func describeClaim(e *controller.Effects, claim *inventory.Object) {
+	facts, collected := ClaimDetail.Of(claim)
+	volume := volumeOf(e, claim)
+	e.Data = &controller.Data{Volume: facts.Spec.VolumeName, ReclaimPolicy: reclaimPolicy(e, volume)}
 	if volume != nil {
 		e.Data.Volume = volume.Name
 	}
-	switch name := e.Data.Volume; {
-	case name == "" && collected:
+	key := inventory.Key{GroupKind: graph.Volume, Name: e.Data.Volume}
+	switch {
+	case key.Name == "" && collected:
 		e.Data.Message = "it is bound to no volume"
-	case name == "":
+	case key.Name == "":
 		e.Data.Message = "its volume is not known"
-	case e.Inventory.ProvesAbsent(inventory.Key{GroupKind: graph.Volume, Name: name}):
-		e.Data.Message = "its volume, " + name + ", is gone already"
+		e.Outside = append(e.Outside, controller.Outside{Object: claim.Ref(), What: controller.Disk, Message: "its volume is not known", Uncertain: true})
+	case e.Inventory.ProvesAbsent(key):
+		e.Data.Message = "its volume, " + key.Name + ", is gone already"
+	case volume == nil && e.Inventory.Get(key) != nil:
+		e.Data.Message = "it names volume " + key.Name + ", which is bound to another claim, and is not touched"
 	default:
-		e.Data.Message = describeVolume(e, name, e.Data.ReclaimPolicy)
+		describeReclaim(e, key.Name)
 	}
-	controller.ReadIf(volume == nil, e, claimDetail, claim)
-	if e.Data.ReclaimPolicy == corev1.PersistentVolumeReclaimDelete {
-		e.Cleanups = append(e.Cleanups, graph.Cleanup{
-			Deletes: []graph.Delete{{Object: volume}}, AfterGone: true,
-			Reason: "its reclaim policy is Delete, and its claim, " + claim.Namespace + "/" + claim.Name + ", is deleted",
+	if e.Data.ReclaimPolicy == corev1.PersistentVolumeReclaimRecycle {
+		e.Outside = append(e.Outside, diskLoss(volume, graph.EphemeralOwner(claim), "erased"))
+	}
+}
+
+func describeVolume(e *controller.Effects, outcomes controller.Outcomes, volume *inventory.Object) {
+	policy, claim := reclaimPolicy(e, volume), e.Graph.ClaimOf(volume)
+	if claim == nil || outcomes.Stays(claim) { // otherwise its claim speaks for it
+		e.Data = &controller.Data{Volume: volume.Name, ReclaimPolicy: policy}
+		describeReclaim(e, volume.Name)
+	}
+	if policy == corev1.PersistentVolumeReclaimDelete {
+		e.Outside = append(e.Outside, diskLoss(volume, graph.EphemeralOwner(claim), "destroyed"))
+	}
+}
+
+// describeReclaim words what the reclaim policy in e.Data does to the data.
+func describeReclaim(e *controller.Effects, volume string) {
+	switch e.Data.ReclaimPolicy {
+	case corev1.PersistentVolumeReclaimDelete:
+		e.Data.Message = "reclaim policy Delete: the data on volume " + volume + " is destroyed"
+	case corev1.PersistentVolumeReclaimRecycle:
+		e.Data.Message = "reclaim policy Recycle: the data on volume " + volume + " is erased"
+	case corev1.PersistentVolumeReclaimRetain:
+		e.Data.Message = "reclaim policy Retain: the data on volume " + volume + " is kept"
+	default:
+		e.Data.Message = "the reclaim policy of volume " + volume + " was not read, so its data may be destroyed"
+		e.Gaps = append(e.Gaps, e.Graph.Unread(e.Inventory.Catalog.ResourceName(graph.Volume), ""))
+		e.Outside = append(e.Outside, controller.Outside{
+			Object: inventory.Ref{APIVersion: "v1", Kind: graph.Volume.Kind, Name: volume}, What: controller.Disk,
+			Message: "its reclaim policy was not read", Uncertain: true,
 		})
 	}
 }
 
-func volumeDeleted(e *controller.Effects, volume *inventory.Object) {
-	e.Data = &controller.Data{Volume: volume.Name, ReclaimPolicy: reclaimPolicy(volume), Claim: e.Graph.ClaimOf(volume)}
-	e.Data.Message = describeVolume(e, volume.Name, e.Data.ReclaimPolicy)
-	for _, finalizer := range volume.Finalizers {
-		if finalizer == "kubernetes.io/pv-controller" || finalizer == "external-provisioner.volume.kubernetes.io/finalizer" ||
-			strings.HasPrefix(finalizer, "external-attacher/") {
-			e.Explained = append(e.Explained, finalizer)
-		}
+// diskLoss is the end of a volume's storage. A generic ephemeral volume, which has a Pod, was never meant to outlive that.
+func diskLoss(volume *inventory.Object, pod *metav1.OwnerReference, how string) controller.Outside {
+	facts, _ := graph.VolumeDetail.Of(volume)
+	disk := "its disk"
+	if csi := facts.Spec.CSI; csi != nil {
+		disk = "disk " + csi.Handle + " of " + csi.Driver
 	}
-}
-
-func describeVolume(e *controller.Effects, name string, policy corev1.PersistentVolumeReclaimPolicy) string {
-	switch policy {
-	case corev1.PersistentVolumeReclaimDelete:
-		return "reclaim policy Delete: the data on volume " + name + " is destroyed"
-	case corev1.PersistentVolumeReclaimRecycle:
-		return "reclaim policy Recycle: the data on volume " + name + " is erased"
-	case corev1.PersistentVolumeReclaimRetain:
-		return "reclaim policy Retain: the data on volume " + name + " is kept"
-	default:
-		e.Gaps = append(e.Gaps, e.Graph.Unread(e.Inventory.Catalog.ResourceName(graph.Volume), ""))
-		return "the reclaim policy of volume " + name + " was not read, so its data may be destroyed"
+	loss := controller.Outside{Object: volume.Ref(), What: controller.Disk, Message: disk + " is " + how}
+	if pod != nil {
+		loss.What, loss.Message = controller.ScratchDisk, loss.Message+"; it is the scratch space of Pod "+pod.Name
+	} else if claim := facts.Spec.Claim; claim != nil {
+		loss.Message += ", with the data of claim " + claim.Namespace + "/" + claim.Name
 	}
+	return loss
 }

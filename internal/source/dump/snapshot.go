@@ -28,6 +28,8 @@ type snapshotHead struct {
 	Gaps          []inventory.Gap      `json:"gaps"`
 	Doubts        []snapshotKey        `json:"doubts"`
 	Aliases       []snapshotKey        `json:"aliases"`
+	// Annotations are those that objects record, beyond the ones that every snapshot has.
+	Annotations []string `json:"annotations"`
 	// Count guards against objects being filtered out, which would make them seem absent.
 	Count int `json:"count"`
 }

@@ -110,6 +110,7 @@ func (d *document) endSnapshot() error {
 func (h *snapshotHead) restore(inv *inventory.Inventory) error {
 	inv.Cluster, inv.ReadAt, inv.Namespace = h.Cluster, h.ReadAt, h.Namespace
 	inv.AddGaps(h.Gaps...)
+	inv.LimitAnnotations(h.Annotations)
 	inv.Catalog.Discovered = h.Discovered
 	for _, failed := range h.FailedGroups {
 		version, err := schema.ParseGroupVersion(failed)

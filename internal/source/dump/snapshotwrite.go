@@ -43,6 +43,7 @@ func headOf(inv *inventory.Inventory) snapshotHead {
 	head := snapshotHead{
 		typeMeta: snapshotType, FormatVersion: snapshotVersion, Cluster: inv.Cluster, ReadAt: inv.ReadAt.UTC(),
 		Namespace: inv.Namespace, Discovered: inv.Catalog.Discovered, Gaps: inventory.SortGaps(inv.Gaps()), Count: len(inv.Objects()),
+		Annotations: inv.LaterAnnotations(),
 	}
 	for _, failed := range inv.Catalog.Failed {
 		head.FailedGroups = append(head.FailedGroups, failed.String())

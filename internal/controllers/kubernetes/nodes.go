@@ -1,0 +1,21 @@
+package kubernetes
+
+import (
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
+	"github.com/kubectl-owner/kubectl-owner/internal/graph"
+	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
+)
+
+var nodeKind = schema.GroupKind{Kind: "Node"}
+
+var podsByNode = indexBy(graph.Pod, graph.PodDetail, func(_ *inventory.Object, pod graph.PodFacts) []string { return []string{pod.Node} })
+
+var podCollector = controller.Controller{
+	Name: "pod-garbage-collector", Kinds: kinds(nodeKind),
+	Effects: func(e *controller.Effects, node *inventory.Object) {
+		e.Delete(graph.Cleanup{AfterGone: true, Reason: "it runs on " + node.String() + ", and goes about a minute after that"},
+			podsByNode.Of(e.View).get(e, node.Name)...)
+	},
+}

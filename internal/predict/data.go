@@ -1,0 +1,60 @@
+package predict
+
+import (
+	"cmp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
+	"github.com/kubectl-owner/kubectl-owner/internal/finding"
+	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
+)
+
+// AtStake is an object that holds data, and that the deletion takes or may take.
+type AtStake struct {
+	Object          inventory.Ref `json:"object"`
+	finding.Outcome `json:",inline"`
+	controller.Data `json:",inline"`
+}
+
+// Left is a claim that outlives its StatefulSet.
+type Left struct {
+	Object      inventory.Ref `json:"object"`
+	StatefulSet inventory.Ref `json:"statefulSet"`
+}
+
+// dataOfKind is what every object of some kinds holds.
+var dataOfKind = map[schema.GroupKind]*controller.Data{
+	{Kind: "Secret"}: {Message: "its values are lost"},
+	hostKind:         {Message: "the host is deprovisioned, which can wipe its disks"},
+}
+
+var hostKind = schema.GroupKind{Group: "metal3.io", Kind: "BareMetalHost"}
+
+func (r *Impact) noteData(o *inventory.Object, e *controller.Effects) {
+	p := r.Prediction
+	outcome := p.Outcome(o)
+	if data := cmp.Or(e.Data, dataOfKind[o.GroupKind()]); data != nil {
+		r.Data = append(r.Data, AtStake{o.Ref(), outcome, *data})
+	}
+	outside := e.Outside
+	if o.GroupKind() == hostKind {
+		outside = []controller.Outside{{Object: o.Ref(), What: controller.Disk, Message: dataOfKind[hostKind].Message, Uncertain: true}}
+	}
+	for _, loss := range outside {
+		// What is only held up is still on its way out.
+		loss.Uncertain = loss.Uncertain || outcome.Eventually != finding.Deleted
+		r.Outside = append(r.Outside, loss)
+	}
+	for _, claim := range e.Leaves {
+		if !p.Touched(claim) {
+			r.LeftBehind = append(r.LeftBehind, Left{claim.Ref(), o.Ref()})
+		}
+	}
+}
+
+// DataLosses are those of the things outside the cluster that hold data meant to last.
+func (r *Impact) DataLosses() []controller.Outside {
+	return slices.DeleteFunc(slices.Clone(r.Outside), func(loss controller.Outside) bool { return !loss.What.HoldsData() })
+}
