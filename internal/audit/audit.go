@@ -29,6 +29,8 @@ var families = []family{
 	cycles,
 	stripped,
 	blocked,
+	storage,
+	tokens,
 	helmReleases,
 	legacyHosts,
 }
@@ -114,7 +116,7 @@ type Result struct {
 
 // Run audits the model's inventory. The model's Wants then has what else the findings reach.
 func Run(model *predict.Model, options Options) *Result {
-	p := &pass{Result: Result{Graph: model.Graph, Prediction: model.Predict(predict.Scenario{})}, inv: model.Inventory(), options: options}
+	p := &pass{Result: Result{Graph: model.Graph, Prediction: model.Predict(predict.Scenario{})}, model: model, inv: model.Inventory(), options: options}
 	for _, f := range families {
 		if options.runsAny(f) {
 			f.run(p)

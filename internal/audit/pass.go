@@ -3,11 +3,13 @@ package audit
 import (
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
+	"github.com/kubectl-owner/kubectl-owner/internal/predict"
 )
 
 // pass is one run of the checks over one inventory.
 type pass struct {
 	Result
+	model   *predict.Model
 	inv     *inventory.Inventory
 	options Options
 }

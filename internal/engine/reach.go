@@ -8,6 +8,7 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/audit"
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/predict"
@@ -71,7 +72,7 @@ func readAround(ctx context.Context, from source.Source, objects []*inventory.Ob
 			namespaces = append(namespaces, o.Namespace)
 		}
 	}
-	options := source.Options{Needs: predict.Needs}
+	options := source.Options{Needs: slices.Concat(predict.Needs, audit.StorageNeeds)}
 	if len(namespaces) == 1 {
 		options.Namespace = namespaces[0]
 	}

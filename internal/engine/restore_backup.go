@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/audit"
+	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/plan"
 	"github.com/kubectl-owner/kubectl-owner/internal/predict"
@@ -63,7 +65,9 @@ func CompareWithBackup(ctx context.Context, from source.Source, r RestoreRequest
 		return nil, nil, err
 	}
 	for i := range restoration.Findings {
-		restoration.Findings[i].Remedy = r.Command("fix", "--from-backup")
+		if check := restoration.Findings[i].Check; check != audit.ClaimLost && check != audit.VolumeReleased {
+			restoration.Findings[i].Remedy = r.Command("fix", "--from-backup")
+		}
 	}
 	return &Audited{
 		Answer:    answerOn(matched, restoration.Findings, slices.Concat(backup.Gaps(), gaps, restoration.Gaps)...),
@@ -71,7 +75,7 @@ func CompareWithBackup(ctx context.Context, from source.Source, r RestoreRequest
 	}, &restoration.Plan, nil
 }
 
-// ownedIn returns the backup's objects that had owners, or all if none had, and words for them.
+// ownedIn returns the backup's claims and its objects that had owners, or all if none had, and words for them.
 func (r RestoreRequest) ownedIn(ctx context.Context, from source.Source, backup *inventory.Inventory) (saved []*inventory.Object, what string, err error) {
 	cluster, err := from.Discover(ctx, "")
 	if err != nil {
@@ -86,8 +90,12 @@ func (r RestoreRequest) ownedIn(ctx context.Context, from source.Source, backup 
 			return nil, "", fmt.Errorf("the backup holds nothing in namespace %q; if it was restored there, pass --namespace-mappings OLD:%s", namespace, namespace)
 		}
 	}
-	if owned := slices.DeleteFunc(slices.Clone(saved), func(o *inventory.Object) bool { return len(o.Owners) == 0 }); len(owned) > 0 {
-		return owned, "backup's " + text.Count(len(owned), "owned object"), nil
+	if owned := slices.DeleteFunc(slices.Clone(saved), func(o *inventory.Object) bool { return len(o.Owners) == 0 && o.GroupKind() != graph.Claim }); len(owned) > 0 {
+		what = "backup's " + text.Count(len(owned), "owned object")
+		if slices.ContainsFunc(owned, func(o *inventory.Object) bool { return len(o.Owners) == 0 }) {
+			what += " and claims"
+		}
+		return owned, what, nil
 	}
 	return saved, "backup's " + text.Count(len(saved), "object"), nil
 }

@@ -5,17 +5,14 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/audit"
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
-	"github.com/kubectl-owner/kubectl-owner/internal/plan"
 	"github.com/kubectl-owner/kubectl-owner/internal/predict"
 	"github.com/kubectl-owner/kubectl-owner/internal/repair"
 	"github.com/kubectl-owner/kubectl-owner/internal/source"
@@ -26,11 +23,7 @@ import (
 // Repaired is manifests that are ready to apply, and an audit of them.
 type Repaired struct {
 	*Audited
-	Manifests []json.RawMessage
-	// Changes show the repairs. They are not for applying.
-	Changes []*plan.Change
-	// Deferred counts the references taken out until their owners exist.
-	Deferred int
+	*repair.Mended
 }
 
 // AuditManifests says what would become of the files' objects if they were applied now.
@@ -48,16 +41,15 @@ func RepairManifests(ctx context.Context, from source.Source, r RestoreRequest, 
 	if err != nil {
 		return nil, err
 	}
-	mended := m.applied.Mend(r.Checks, orphans)
-	repaired := &Repaired{Audited: m.audit(), Changes: mended.Plan.Changes(), Deferred: mended.Deferred}
+	bodies := make([]json.RawMessage, len(m.documents))
 	for i, document := range m.documents {
-		manifest, err := applicable(document, mended.Owners[i])
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", document.Place, err)
-		}
-		repaired.Manifests = append(repaired.Manifests, manifest)
+		bodies[i] = document.JSON
 	}
-	return repaired, nil
+	mended, err := m.applied.Mend(bodies, r.Checks, orphans)
+	if err != nil {
+		return nil, err
+	}
+	return &Repaired{m.audit(), mended}, nil
 }
 
 // manifests are the files of a restore, and the cluster as it would be with them.
@@ -75,6 +67,11 @@ func simulateApply(ctx context.Context, from source.Source, r RestoreRequest) (*
 	err := dump.Walk(r.Files, from.Stdin, func(document dump.Document) error {
 		document.Object.UID = ""
 		documents = append(documents, document)
+		for _, need := range predict.AuditNeeds {
+			if need.Applies(document.Object) {
+				_ = need.Collect(document.Object, document.JSON) // the API server will say what is wrong with it
+			}
+		}
 		return nil
 	})
 	if err != nil {
@@ -186,7 +183,7 @@ func (m *manifests) audit() *Audited {
 		if f.Check == audit.OwnerMissing {
 			flags = append(flags, "--orphans=keep")
 		}
-		if f.Remedy != "" { // which names a live object
+		if f.Remedy != "" || f.Check == audit.VolumeReleased { // a remedy so far names a live object
 			result.Findings[i].Remedy = m.Command("fix", "-f", flags...)
 		}
 	}
@@ -199,34 +196,4 @@ func (m *manifests) audit() *Audited {
 		Answer:    answerOn(own, result.Findings, result.Gaps...),
 		Namespace: m.Namespace, Resources: len(own.Kinds()), Outside: result.Outside, Matched: m.matched,
 	}
-}
-
-// applicable is the manifest with its new place and references. Its UID and resource
-// version go too, since the server takes them for preconditions and refuses the apply.
-func applicable(document dump.Document, owners []metav1.OwnerReference) (json.RawMessage, error) {
-	var fields, metadata map[string]json.RawMessage
-	if err := json.Unmarshal(document.JSON, &fields); err != nil {
-		return nil, err
-	}
-	if err := json.Unmarshal(fields["metadata"], &metadata); err != nil {
-		return nil, err
-	}
-	for _, field := range []string{"uid", "resourceVersion", "ownerReferences"} {
-		delete(metadata, field)
-	}
-	changed, err := json.Marshal(struct {
-		Name      string                  `json:"name,omitempty"`
-		Namespace string                  `json:"namespace,omitempty"`
-		Owners    []metav1.OwnerReference `json:"ownerReferences,omitempty"`
-	}{document.Object.Name, document.Object.Namespace, owners})
-	if err != nil {
-		return nil, err
-	}
-	if err := json.Unmarshal(changed, &metadata); err != nil {
-		return nil, err
-	}
-	if fields["metadata"], err = json.Marshal(metadata); err != nil {
-		return nil, err
-	}
-	return json.Marshal(fields)
 }

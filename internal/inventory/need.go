@@ -99,6 +99,9 @@ func (d Detail[T]) Of(o *Object) (value T, collected bool) {
 	}
 }
 
+// Set replaces the object's detail.
+func (d Detail[T]) Set(o *Object, value T) { o.Details = o.Details.With(d.Name, decoded[T]{value}) }
+
 // Missing is the gap left by an object whose detail was not collected.
 func (n Need) Missing(inv *Inventory, o *Object) Gap {
 	return Gap{

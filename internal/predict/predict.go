@@ -64,6 +64,8 @@ type Scenario struct {
 	Deletes []graph.Delete
 	// Updates change specs, before any delete is sent.
 	Updates []controller.Update
+	// Cleanups are deletes that a controller will send, for a reason that the caller knows.
+	Cleanups []graph.Cleanup
 	// Owners replaces the references of some objects.
 	Owners map[*inventory.Object][]metav1.OwnerReference
 	// RemovedFinalizers takes finalizers off some objects.
@@ -100,6 +102,7 @@ func (m *Model) Predict(s Scenario) *Prediction {
 		p.roots[o] = true
 	}
 	p.expand(s.Updates)
+	p.expansion.Cleanups = append(p.expansion.Cleanups, s.Cleanups...)
 	solved := graph.Scenario{
 		Deletes: s.Deletes, Owners: s.Owners, RemovedFinalizers: s.RemovedFinalizers, Cleanups: p.expansion.Cleanups,
 		Effects: func(o *inventory.Object) graph.Effects { return p.effectsOf(o).Effects },

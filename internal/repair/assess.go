@@ -20,7 +20,7 @@ import (
 func Concerned(p *plan.Plan) []*inventory.Object {
 	var objects []*inventory.Object
 	for _, c := range p.Changes() {
-		if concernsCollector(c) {
+		if mayLeadToDelete(c) {
 			o := objectOf(c)
 			o.Owners, _ = newOwners(c)
 			objects = append(objects, o)
@@ -33,9 +33,9 @@ func objectOf(c *plan.Change) *inventory.Object {
 	return &inventory.Object{Type: new(c.Object.GroupVersionKind()), Namespace: c.Object.Namespace, Name: c.Object.Name}
 }
 
-func concernsCollector(c *plan.Change) bool {
+func mayLeadToDelete(c *plan.Change) bool {
 	_, sets := newOwners(c)
-	return sets || c.Action == plan.Delete
+	return sets || c.Action == plan.Delete || rebinds(c)
 }
 
 // newOwners is the references that the change leaves its object with, if it sets them.
@@ -53,7 +53,7 @@ func newOwners(c *plan.Change) ([]metav1.OwnerReference, bool) {
 // SimulateCreates adds to the inventory those objects of the plan's that Assess needs to exist.
 func SimulateCreates(p *plan.Plan, inv *inventory.Inventory) {
 	for _, c := range p.Changes() {
-		if c.Action == plan.Create && concernsCollector(c) && inv.Get(c.Object.Key()) == nil {
+		if c.Action == plan.Create && mayLeadToDelete(c) && inv.Get(c.Object.Key()) == nil {
 			inv.Add(objectOf(c))
 		}
 	}
@@ -75,7 +75,7 @@ type Assessment struct {
 // Assess tries the plan on the model.
 func Assess(p *plan.Plan, model *predict.Model) *Assessment {
 	inv := model.Inventory()
-	changes := slices.DeleteFunc(p.Changes(), func(c *plan.Change) bool { return !concernsCollector(c) })
+	changes := slices.DeleteFunc(p.Changes(), func(c *plan.Change) bool { return !mayLeadToDelete(c) })
 	scenario := predict.Scenario{Owners: map[*inventory.Object][]metav1.OwnerReference{}}
 	deleted := map[*inventory.Object]bool{}
 	var doomed, doubtful []string
@@ -83,6 +83,10 @@ func Assess(p *plan.Plan, model *predict.Model) *Assessment {
 		switch o := inv.Get(c.Object.Key()); {
 		case o == nil:
 			doubtful = append(doubtful, c.Object.String())
+		case rebinds(c):
+			if reclaimedAfter(c, o, inv) {
+				scenario.Cleanups = append(scenario.Cleanups, graph.Cleanup{Deletes: []graph.Delete{{Object: o}}})
+			}
 		case c.Action == plan.Delete:
 			scenario.Deletes, deleted[o] = append(scenario.Deletes, graph.Delete{Object: o, Policy: metav1.DeletePropagationBackground}), true
 		default:
@@ -131,5 +135,5 @@ func describeDanger(doomed, doubtful []string) string {
 	if len(clauses) == 0 {
 		return ""
 	}
-	return "After this, the garbage collector " + text.List(clauses, 2) + "."
+	return "After this, the cluster's controllers " + text.List(clauses, 2) + "."
 }

@@ -45,7 +45,28 @@ func FromBackup(model *predict.Model, saved []*inventory.Object, options audit.O
 		})
 	}
 	d.commit(&r.Plan)
+	r.rebind(model, seen)
 	return r
+}
+
+// rebind audits the storage of the restored objects, and plans to bind each claim to its own volume again.
+func (r *Restoration) rebind(model *predict.Model, restored map[*inventory.Object]bool) {
+	result := audit.Run(model, audit.Options{Checks: audit.StorageChecks, Selects: func(key inventory.Key, _ inventory.Pairs) bool {
+		return restored[model.Inventory().Get(key)]
+	}})
+	for _, f := range result.Findings {
+		switch {
+		case !r.options.Runs(f.Check):
+			continue
+		case f.Check == audit.VolumeClaimStale:
+			rebindVolume(&r.Plan, model, f)
+		default:
+			// The backup says that the claim should have this volume's data.
+			f.Severity = finding.Error
+			r.Plan.LeftAlone = append(r.Plan.LeftAlone, plan.LeftAlone{Object: f.Object, Check: f.Check, Reason: f.Message})
+		}
+		r.Findings = append(r.Findings, f)
+	}
 }
 
 func (r *Restoration) restore(d *draft, p *proposal, saved metav1.OwnerReference) {

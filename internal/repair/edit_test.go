@@ -76,7 +76,7 @@ func TestAssessNamesWhatAnUndoGetsDeleted(t *testing.T) {
 		[]byte(`{"metadata":{"ownerReferences":[{"apiVersion":"v1","kind":"ConfigMap","name":"gone","uid":"u"}]}}`), "undo")
 	p.Patch(c.Unlisted("v1 Secret shop/unread"), "undo").SetOwners([]metav1.OwnerReference{{Name: "x"}})
 	expect(t, []string{assess(&p, c.Inventory)},
-		"After this, the garbage collector will delete 2 objects (ConfigMap shop/back and Secret shop/adopted) and may delete 1 object (Secret shop/unread).")
+		"After this, the cluster's controllers will delete 2 objects (ConfigMap shop/back and Secret shop/adopted) and may delete 1 object (Secret shop/unread).")
 }
 
 func TestFromBackup(t *testing.T) {

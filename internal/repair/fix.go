@@ -36,6 +36,10 @@ func Fix(to *plan.Plan, model *predict.Model, findings []finding.Finding, orphan
 	checks := map[*inventory.Object][]string{}
 	for _, f := range findings {
 		o := model.Inventory().Get(f.Object.Key())
+		if f.Check == audit.VolumeClaimStale {
+			rebindVolume(to, model, f)
+			continue
+		}
 		if o == nil || !slices.Contains(linkChecks, f.Check) {
 			others = append(others, f)
 			continue

@@ -1,11 +1,11 @@
 package repair
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/audit"
@@ -25,7 +25,8 @@ type Applied struct {
 	// objects are what the manifests become, in their order.
 	objects []*inventory.Object
 	// bare are those whose manifest has no references, so that a live object keeps its own.
-	bare map[*inventory.Object]bool
+	bare   map[*inventory.Object]bool
+	mended bool
 }
 
 // SimulateApply adds the manifests to the cluster's inventory. Their own UIDs count
@@ -58,9 +59,15 @@ func (a *Applied) Audit(model *predict.Model, options audit.Options) *audit.Resu
 		inFiles[o.Key()] = true
 	}
 	result := audit.Run(model, audit.Options{
-		Checks:  append(slices.Clone(linkChecks), audit.MultipleControllers),
+		Checks:  slices.Concat(linkChecks, audit.StorageChecks, []string{audit.MultipleControllers, audit.TokenAccountStale}),
 		Selects: func(key inventory.Key, _ inventory.Pairs) bool { return inFiles[key] },
 	})
+	result.Findings = slices.DeleteFunc(result.Findings, func(f finding.Finding) bool {
+		return f.Check == audit.VolumeReleased && f.Severity != finding.Error // as any volume is until its claim is restored
+	})
+	if !a.mended {
+		result.Findings = append(result.Findings, a.claimsAfterSets(model)...)
+	}
 	for i, f := range result.Findings {
 		delete(inFiles, f.Object.Key())
 		if f.Owner == nil || f.Check != audit.OwnerRecreated {
@@ -79,15 +86,29 @@ func (a *Applied) Audit(model *predict.Model, options audit.Options) *audit.Resu
 			})
 		}
 	}
-	result.Findings = slices.DeleteFunc(result.Findings, func(f finding.Finding) bool { return !options.Runs(f.Check) })
+	result.Findings = slices.DeleteFunc(result.Findings, func(f finding.Finding) bool { return !options.Runs(f.Check) || a.mended && a.settledByRestore(f) })
 	for i := range result.Findings {
 		f := &result.Findings[i]
-		forgetUnborn(&f.Object)
+		if forgetUnborn(&f.Object); f.Owner != nil {
+			forgetUnborn(f.Owner)
+		}
 		for j := range f.Affects {
 			forgetUnborn(&f.Affects[j].Object)
 		}
 	}
 	return result
+}
+
+// settledByRestore reports whether the mended manifests, or the step after their apply, do away with the finding.
+func (a *Applied) settledByRestore(f finding.Finding) bool {
+	switch f.Check {
+	case audit.VolumeClaimStale, audit.VolumeReleased:
+		return true
+	case audit.TokenAccountStale:
+		return a.staleToken(a.inv.Get(f.Object.Key()))
+	default:
+		return false
+	}
 }
 
 func forgetUnborn(ref *inventory.Ref) {
@@ -96,19 +117,26 @@ func forgetUnborn(ref *inventory.Ref) {
 	}
 }
 
-// Mended is the manifests' repaired references.
+// Mended is the repaired manifests.
 type Mended struct {
-	// Owners has the references of each manifest, in their order.
-	Owners [][]metav1.OwnerReference
+	// Manifests are in an order in which they can be applied.
+	Manifests []json.RawMessage
 	// Plan shows the repairs. It is not for applying.
 	Plan plan.Plan
 	// Deferred counts the references taken out until their owners exist.
 	Deferred int
+	// Released counts the live volumes that can be bound only once their claims exist.
+	Released int
 }
 
-// Mend repairs the references. A later Audit judges the repaired manifests.
-func (a *Applied) Mend(options audit.Options, orphans Orphans) *Mended {
+// Mend repairs the manifests, which are given in their first order. A later Audit judges the repaired ones.
+func (a *Applied) Mend(manifests []json.RawMessage, options audit.Options, orphans Orphans) (*Mended, error) {
 	result, d := &Mended{}, newDraft(predict.New(a.inv))
+	for _, f := range a.Audit(d.model, options).Findings {
+		if f.Check == audit.VolumeClaimStale && f.Object.UID != "" {
+			result.Released++
+		}
+	}
 	deferred := map[*inventory.Object]int{}
 	for _, o := range a.objects {
 		if a.bare[o] {
@@ -130,18 +158,26 @@ func (a *Applied) Mend(options audit.Options, orphans Orphans) *Mended {
 	}
 	d.simulate() // what it turns down stays as a finding
 	d.commit(&result.Plan)
-	for _, o := range a.objects {
+	repaired := map[*inventory.Object]json.RawMessage{}
+	for i, o := range a.objects {
 		if p := d.accepted[o]; p != nil {
 			o.Owners = p.owners
 			result.Deferred += deferred[o]
 		}
+		owners := o.Owners
 		if a.bare[o] {
-			result.Owners = append(result.Owners, nil)
-		} else {
-			result.Owners = append(result.Owners, o.Owners)
+			owners = nil
+		}
+		var err error
+		if repaired[o], err = a.patchOf(o, owners).apply(manifests[i]); err != nil {
+			return nil, fmt.Errorf("repairing %s: %w", o, err)
 		}
 	}
-	return result
+	for _, o := range slices.SortedStableFunc(slices.Values(a.objects), func(a, b *inventory.Object) int { return restoreRank(a) - restoreRank(b) }) {
+		result.Manifests = append(result.Manifests, repaired[o])
+	}
+	a.mended = true
+	return result, nil
 }
 
 // diagnoseByName trusts the name over the UID, which in a copy of a namespace is still the original owner's.

@@ -45,6 +45,10 @@ func (m Mappings) Apply(objects []*inventory.Object) error {
 		if o.GroupKind() == graph.Namespace {
 			o.Name = mapped(o.Name)
 		}
+		if facts, _ := graph.VolumeDetail.Of(o); facts.Spec.Claim != nil {
+			facts.Spec.Claim.Namespace = cmp.Or(m[facts.Spec.Claim.Namespace], facts.Spec.Claim.Namespace)
+			graph.VolumeDetail.Set(o, facts)
+		}
 		o.Owners = slices.Clone(o.Owners)
 		for i, ref := range o.Owners {
 			if kindOf(ref) == graph.Namespace {

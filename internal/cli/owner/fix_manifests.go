@@ -30,13 +30,19 @@ func (o *fixOptions) printRepaired(ctx context.Context, restore engine.RestoreRe
 	}
 	sayMatched(o.env, repaired.Audited)
 	document, page := newReport(o.env, repaired.Answer), o.env.Stderr()
-	page.Diff(repaired.Changes)
+	page.Diff(repaired.Plan.Changes())
 	page.Findings(document.Findings)
 	page.Gaps(document.Gaps)
 	page.Say(fmt.Sprintf("Printed %s, %s of them repaired. %s left.",
-		text.Count(len(repaired.Manifests), "manifest"), text.Number(len(repaired.Changes)), document.Summary.Tally()))
+		text.Count(len(repaired.Manifests), "manifest"), text.Number(len(repaired.Plan.Changes())), document.Summary.Tally()))
 	if repaired.Deferred > 0 {
-		page.Say("Took out " + text.Count(repaired.Deferred, "reference") + " to owners that do not exist yet. After the apply, put them back with:")
+		page.Say("Took out " + text.Count(repaired.Deferred, "reference") + " to owners that do not exist yet.")
+	}
+	if repaired.Released > 0 {
+		page.Say(text.Count(repaired.Released, "claim") + " will be Pending until the next step, since a volume is still reserved for the old UID.")
+	}
+	if repaired.Deferred+repaired.Released > 0 {
+		page.Say("After the apply, finish with:")
 		page.Command(2, o.env.WithClusterFlags(restore.Command("fix", "--from-backup")))
 		if slices.Contains(o.source.Files, "-") {
 			page.Say("Give it the same input on stdin.")

@@ -21,9 +21,7 @@ var statefulSets = controller.Controller{
 	Describe: func(e *controller.Effects, outcomes controller.Outcomes, o *inventory.Object) {
 		switch set := controllerOf(e.Graph, o, controller.StatefulSet); {
 		case o.GroupKind() == controller.StatefulSet:
-			for _, claim := range claimsOf(e, o) {
-				e.Leaves = append(e.Leaves, claim.Object)
-			}
+			e.Leaves = ClaimsOf(e, o)
 		case o.GroupKind() == graph.Pod && set != nil && outcomes.Stays(set):
 			spec, collected := e.SpecIf(false, set)
 			_, ordinal := splitOrdinal(o.Name)
@@ -98,6 +96,16 @@ func claimsOf(e *controller.Effects, set *inventory.Object) (claims []setClaim) 
 		for _, claim := range numberedClaims.Of(e.View)[inventory.Key{Namespace: set.Namespace, Name: template + "-" + set.Name + "-"}] {
 			_, ordinal := splitOrdinal(claim.Name)
 			claims = append(claims, setClaim{claim, set, ordinal})
+		}
+	}
+	return claims
+}
+
+// ClaimsOf lists the claims that are named after a StatefulSet. Any other object has none.
+func ClaimsOf(e *controller.Effects, set *inventory.Object) (claims []*inventory.Object) {
+	if set.GroupKind() == controller.StatefulSet {
+		for _, claim := range claimsOf(e, set) {
+			claims = append(claims, claim.Object)
 		}
 	}
 	return claims

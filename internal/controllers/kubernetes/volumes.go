@@ -1,6 +1,8 @@
 package kubernetes
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -66,6 +68,24 @@ var volumesByClaim = controller.Index[map[*inventory.Object]*inventory.Object]{
 		}
 		return volumes
 	},
+}
+
+var podsByNamespace = controller.Index[map[string][]*inventory.Object]{
+	Build: func(g *graph.Graph) map[string][]*inventory.Object {
+		pods := map[string][]*inventory.Object{}
+		for pod := range g.Inventory().EachOfKind(graph.Pod) {
+			pods[pod.Namespace] = append(pods[pod.Namespace], pod)
+		}
+		return pods
+	},
+}
+
+// PodsUsing lists the Pods that name a claim, scheduled or not.
+func PodsUsing(e *controller.Effects, claim *inventory.Object) []*inventory.Object {
+	return slices.DeleteFunc(slices.Clone(podsByNamespace.Of(e.View)[claim.Namespace]), func(pod *inventory.Object) bool {
+		facts, _ := controller.Read(e, graph.PodDetail, pod)
+		return !slices.Contains(facts.Claims, claim.Name)
+	})
 }
 
 // volumeOf returns the volume that is released when the claim goes, or nil.
