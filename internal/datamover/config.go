@@ -49,6 +49,11 @@ var (
 	profileKeys  = []string{"slots", "maxSlots", "command", "logStdout", "storeStdout"}
 )
 
+// IsConfigMapData reports whether the data has a key that some version of the data mover read.
+func IsConfigMapData(data map[string]string) bool {
+	return slices.ContainsFunc(append([]string{ConfigKey}, flatKeys...), func(key string) bool { _, present := data[key]; return present })
+}
+
 // FromConfigMap reads a ConfigMap's data, in any shape that it ever had.
 func FromConfigMap(source inventory.Ref, data map[string]string) (*Config, error) {
 	var config *Config
@@ -59,7 +64,7 @@ func FromConfigMap(source inventory.Ref, data map[string]string) (*Config, error
 			return nil, fmt.Errorf("%s, key %s: %w", source, ConfigKey, err)
 		}
 		understood = []string{ConfigKey}
-	} else if slices.ContainsFunc(flatKeys, func(key string) bool { _, present := data[key]; return present }) {
+	} else if IsConfigMapData(data) {
 		config = fromFlatKeys(source, data)
 	} else {
 		return nil, fmt.Errorf("%s is not the data mover's configuration: it has neither the key %s nor %s", source, ConfigKey, keyCommand)

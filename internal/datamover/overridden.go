@@ -2,12 +2,14 @@ package datamover
 
 import (
 	"bytes"
+	"errors"
+	"io"
 
 	yamlnode "go.yaml.in/yaml/v3"
 )
 
 // reportOverridden names what the controller's parser dropped without a word:
-// the earlier of two equal keys, and every document but the first.
+// the earlier of two equal keys, and all that follows the first document.
 func (c *Config) reportOverridden(body []byte) {
 	decoder := yamlnode.NewDecoder(bytes.NewReader(body))
 	var first yamlnode.Node
@@ -17,7 +19,10 @@ func (c *Config) reportOverridden(body []byte) {
 	c.reportRepeatedKeys(&first)
 	for {
 		var later yamlnode.Node
-		if decoder.Decode(&later) != nil {
+		if err := decoder.Decode(&later); err != nil {
+			if !errors.Is(err, io.EOF) {
+				c.ignored("The text after the first YAML document had no effect. A first line that is indented ends that document early.")
+			}
 			return
 		}
 		if len(later.Content) > 0 && later.Content[0].ShortTag() != "!!null" {

@@ -1,9 +1,8 @@
-// Package dmmigrate is the command line of `kubectl dm-migrate`. It joins the
-// readers, the rules of package datamover and the change engine, and decides nothing itself.
+// Package dmmigrate is the command line of `kubectl dm-migrate`: its flags, questions and
+// printing. Package migrate reads and decides.
 package dmmigrate
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -121,24 +120,4 @@ func commandSoFar(cmd *cobra.Command) []string {
 		}
 	})
 	return words
-}
-
-func (o *options) run(ctx context.Context) error {
-	if o.file == "" {
-		return o.migrate(ctx, nil)
-	}
-	config, err := o.readFile()
-	if err != nil {
-		return err
-	}
-	if o.writes.DryRun == cli.DryRunClient && !o.check {
-		if _, err := o.env.RESTConfig(); o.printsManifests() || errors.Is(err, cli.ErrNoCluster) {
-			return o.convertOnly(config)
-		}
-	}
-	err = o.migrate(ctx, config)
-	if errors.Is(err, cli.ErrNoCluster) {
-		return fmt.Errorf("%w; to print the profiles without one, add --dry-run=client -o yaml", err)
-	}
-	return err
 }

@@ -108,6 +108,7 @@ func TestStoredProfilesKeepTheirBehaviour(t *testing.T) {
 				config, want := randomConfig(rand.New(rand.NewPCG(seed, 0)))
 				s.keeps(t, config, want)
 			}
+			s.takesPrintedManifests(t)
 			if dir := testcluster.UpstreamSamples("data-mover"); dir != "" {
 				s.convertsSamples(t, dir)
 			}

@@ -1,17 +1,13 @@
 package dmmigrate
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"slices"
-	"time"
+	"io"
 
-	"github.com/kubectl-owner/kubectl-owner/internal/cli"
 	"github.com/kubectl-owner/kubectl-owner/internal/datamover"
-	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
+	"github.com/kubectl-owner/kubectl-owner/internal/engine/migrate"
 	"github.com/kubectl-owner/kubectl-owner/internal/report"
-	"github.com/kubectl-owner/kubectl-owner/internal/text"
 )
 
 type document struct {
@@ -25,10 +21,8 @@ type manifestList struct {
 	Items      []datamover.Manifest `json:"items"`
 }
 
-func (o *options) document(inv *inventory.Inventory, migration *datamover.Migration) document {
-	// Other groups that fail say nothing about the data mover, and the server's dry run stands in for an unread CRD.
-	gaps := slices.DeleteFunc(slices.Clone(inv.Gaps()), func(gap inventory.Gap) bool { return !datamover.Concerns(gap) })
-	d := document{report.Narrow(inv, migration.Findings, append(gaps, migration.Gaps...)), migration.Profiles}
+func (o *options) document(result *migrate.Result) document {
+	d := document{report.Narrow(result.Inventory, result.Findings, result.AllGaps()), result.Profiles}
 	o.env.AddClusterFlags(d.Findings)
 	return d
 }
@@ -37,33 +31,25 @@ func (o *options) printsManifests() bool {
 	return o.output.String() == "yaml" || o.output.String() == "json"
 }
 
-// convertOnly needs no cluster.
-func (o *options) convertOnly(config *datamover.Config) error {
-	o.decisions.Version = cmp.Or(o.decisions.Version, datamover.NewestVersion)
-	migration, err := datamover.Convert(config, o.decisions)
-	if err != nil {
-		return err
+// printManifests writes no v1 List. kubectl checks the items of one itself, without the CRD's defaults, and
+// refuses them for lacking required fields. It leaves those of a List in the profiles' own group to the server.
+func (o *options) printManifests(profiles []*datamover.Profile) error {
+	list := manifestList{Kind: "List"}
+	for _, profile := range profiles {
+		list.APIVersion, list.Items = profile.Object.APIVersion, append(list.Items, profile.Manifest())
 	}
-	if err := migration.WithoutCluster(); err != nil {
-		return err
+	if o.output.String() == "json" {
+		return o.output.Print(list)
 	}
-	d := o.document(inventory.New(time.Now()), migration)
-	if !o.printsManifests() {
-		summary := fmt.Sprintf("%s in %s. No cluster was read; -o yaml prints the profiles.", d.Summary.Tally(), text.Count(len(d.Profiles), "profile"))
-		return cmp.Or(o.show(d, summary), error(cli.ExitFindings))
+	for _, manifest := range list.Items {
+		if _, err := io.WriteString(o.env.Out, "---\n"); err != nil {
+			return err
+		}
+		if err := o.output.Print(manifest); err != nil {
+			return err
+		}
 	}
-	stderr := o.env.Stderr()
-	stderr.NoFates = true
-	stderr.Findings(d.Findings)
-	if migration.Findings.Blocking() {
-		stderr.Say(d.Summary.Tally() + ", so no profile was printed.")
-		return cli.ExitFindings
-	}
-	list := manifestList{APIVersion: "v1", Kind: "List"}
-	for _, p := range migration.Profiles {
-		list.Items = append(list.Items, p.Manifest())
-	}
-	return o.output.Print(list)
+	return nil
 }
 
 func (o *options) show(d document, summary string) error {

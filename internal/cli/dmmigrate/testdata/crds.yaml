@@ -1,4 +1,4 @@
-# Just enough of NNF's CRDs: the defaults that differ from the ConfigMap's, and the rule on commands.
+# Just enough of NNF's CRDs: the defaults that differ from the ConfigMap's, the required fields, and the rule on commands.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata: {name: nnfdatamovementprofiles.nnf.cray.hpe.com}
@@ -16,6 +16,7 @@ spec:
         properties:
           data:
             type: object
+            required: [command, createDestDir, maxSlots, slots, statCommand]
             properties:
               default: {type: boolean, default: false}
               pinned: {type: boolean, default: false}
