@@ -80,7 +80,7 @@ linters:
             - {pkg: github.com/spf13, desc: flags and commands belong in cli}
             - {pkg: github.com/kubectl-owner/kubectl-owner/internal/report, desc: printing belongs in cli}
         commands-ask-the-engine:
-          files: ["**/internal/cli/owner/**", "!$test"]
+          files: ["**/internal/cli/{dmmigrate,owner,peerpodgc}/**", "!$test"]
           deny:
             - {pkg: github.com/kubectl-owner/kubectl-owner/internal/graph, desc: &own a command has no prediction or reader of its own}
             - {pkg: github.com/kubectl-owner/kubectl-owner/internal/source/live, desc: *own}
@@ -89,7 +89,7 @@ linters:
           deny:
             - {pkg: github.com/kubectl-owner/kubectl-owner/internal/cli, desc: imports point down from cli}
         clouds-link-into-one-plugin:
-          files: [$all, "!**/internal/cloud/**", "!**/internal/dev/cloudtest/**", "!**/internal/cli/peerpodgc/**", "!$test"]
+          files: [$all, "!**/internal/cloud/**", "!**/internal/dev/cloudtest/**", "!**/internal/engine/teardown/**", "!$test"]
           deny:
             - {pkg: github.com/kubectl-owner/kubectl-owner/internal/cloud, desc: &cloud only peerpod-gc talks to a cloud}
             - {pkg: cloud.google.com, desc: *cloud}
@@ -100,6 +100,10 @@ linters:
             - {pkg: github.com/aws, desc: *cloud}
             - {pkg: github.com/digitalocean, desc: *cloud}
             - {pkg: google.golang.org/api, desc: *cloud}
+        teardown-links-into-one-plugin:
+          files: [$all, "!**/internal/cli/peerpodgc/**", "!$test"]
+          deny:
+            - {pkg: github.com/kubectl-owner/kubectl-owner/internal/engine/teardown, desc: *cloud}
         the-product-has-no-dev-code:
           files: [$all, "!**/internal/dev/**", "!$test"]
           deny:

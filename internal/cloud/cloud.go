@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/vm"
 )
@@ -17,8 +18,25 @@ type Driver struct {
 	// Name is as in CLOUD_PROVIDER and a PeerPod's spec.cloudProvider.
 	Name   string
 	Naming vm.Naming
+	// Experimental says that the provider has been run only against a fake of our own.
+	Experimental bool
+	// PeerPodDelay is the longest that the adaptor takes, after a VM's creation, to write its PeerPod.
+	PeerPodDelay time.Duration
+	Keys         Keys
 	// Open connects. The context bounds the call, not the life of the Provider.
 	Open func(context.Context, Config) (Provider, error)
+}
+
+// Keys names those of the adaptor's settings that bear on a verdict.
+type Keys struct {
+	// Place decide in which account and region the adaptor makes VMs.
+	Place []string
+	// Subnet and Image hold what the adaptor gives as a VM's vm.Instance.Subnet and Image.
+	Subnet, Image string
+	// TagSeparator stands between a key and its value in TAGS. It is empty if TAGS does not reach vm.Instance.Tags.
+	TagSeparator string
+	// FromServiceAccount maps an annotation of the adaptor's ServiceAccount to the setting that the cloud's webhook makes of it.
+	FromServiceAccount map[string]string
 }
 
 // Provider is one account and region of a cloud. It is safe for concurrent use.
@@ -36,6 +54,10 @@ type Provider interface {
 	// the VM nor a side resource exists. It never means that the project, group or
 	// zone does not.
 	Get(ctx context.Context, id string) (vm.Instance, error)
+
+	// Disks returns the disks of a VM that List or Get returned, and that is not vm.Gone. It
+	// fails unless it has seen them all.
+	Disks(ctx context.Context, instance vm.Instance) ([]vm.Disk, error)
 
 	// Delete asks for the removal of what Get has just returned, and need not wait for
 	// it: Teardown calls it again while anything is left. What is already gone is no error.

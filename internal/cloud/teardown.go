@@ -14,7 +14,7 @@ const longestPause = 5 * time.Second
 // Teardown removes a VM and its side resources, and returns nil only once the provider
 // says that nothing is left. It waits out throttling and slow deletes until the context
 // ends, with pauses that start at the one given. It keeps no state, so a second call
-// finishes what a first began.
+// finishes what a first began. It refuses a VM that would take a data disk with it.
 func Teardown(ctx context.Context, p Provider, id string, pause time.Duration) error {
 	waitingFor := errors.New("the provider did not answer")
 	for {
@@ -25,7 +25,7 @@ func Teardown(ctx context.Context, p Provider, id string, pause time.Duration) e
 		if err == nil {
 			waitingFor = fmt.Errorf("it is %s; side resources left: %d", left.State, len(left.Resources))
 			if left.State != vm.Deleting {
-				err = IgnoreNotFound(p.Delete(ctx, left))
+				err = IgnoreNotFound(deleteSparingData(ctx, p, left))
 			}
 		}
 		switch {
@@ -43,8 +43,16 @@ func Teardown(ctx context.Context, p Provider, id string, pause time.Duration) e
 	}
 }
 
-// DataDiskWouldGo is why Delete refuses a VM: the adaptor keeps data disks, which hold a
-// pod's volumes. The setting is the cloud's name for what would delete this one.
-func DataDiskWouldGo(disk, setting string) error {
-	return fmt.Errorf("the data disk %s would be deleted with the VM; detach it, or change its %s", disk, setting)
+// deleteSparingData reads the disks afresh, since one may have been attached after the plan was made.
+func deleteSparingData(ctx context.Context, p Provider, instance vm.Instance) error {
+	if instance.State != vm.Gone {
+		disks, err := p.Disks(ctx, instance)
+		if err != nil {
+			return fmt.Errorf("reading its disks: %w", err)
+		}
+		if err := vm.SpareDataDisks(disks); err != nil {
+			return err
+		}
+	}
+	return p.Delete(ctx, instance)
 }

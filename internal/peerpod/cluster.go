@@ -1,6 +1,7 @@
 package peerpod
 
 import (
+	"regexp"
 	"slices"
 	"time"
 
@@ -23,15 +24,34 @@ var (
 )
 
 type peerPodBody struct {
-	Spec struct {
-		InstanceID    string `json:"instanceID"`
-		CloudProvider string `json:"cloudProvider"`
-	} `json:"spec"`
+	InstanceID string `json:"instanceID"`
+	Provider   string `json:"cloudProvider"`
+	// Exported says that kubectl applied it from what it had printed of another PeerPod.
+	Exported bool `json:"exported,omitempty"`
+}
+
+func extractPeerPod(body []byte) (peerPodBody, error) {
+	type manifest struct {
+		Metadata metav1.ObjectMeta `json:"metadata"`
+		Spec     peerPodBody       `json:"spec"`
+	}
+	stored, err := inventory.Fields[manifest](body)
+	// The annotation is absent from what the adaptor writes.
+	applied, _ := inventory.Fields[manifest]([]byte(stored.Metadata.Annotations["kubectl.kubernetes.io/last-applied-configuration"]))
+	was, is := applied.Metadata, stored.Metadata
+	stored.Spec.Exported = was.UID != "" && was.UID != is.UID || !was.CreationTimestamp.IsZero() && !was.CreationTimestamp.Equal(&is.CreationTimestamp)
+	return stored.Spec, err
 }
 
 type podBody struct {
+	Spec struct {
+		RuntimeClassName string `json:"runtimeClassName"`
+	} `json:"spec"`
 	Status struct {
-		Phase      string `json:"phase"`
+		Phase                 string `json:"phase"`
+		InitContainerStatuses []struct {
+			ContainerID string `json:"containerID"`
+		} `json:"initContainerStatuses"`
 		Conditions []struct {
 			Type               string    `json:"type"`
 			Status             string    `json:"status"`
@@ -41,7 +61,7 @@ type podBody struct {
 }
 
 var (
-	peerPodSpec = inventory.NewDetail(inventory.Need{Name: "peerpod-spec", Kinds: []schema.GroupKind{PeerPodKind}}, inventory.Fields[peerPodBody])
+	peerPodSpec = inventory.NewDetail(inventory.Need{Name: "peerpod-spec", Kinds: []schema.GroupKind{PeerPodKind}}, extractPeerPod)
 	podStatus   = inventory.NewDetail(inventory.Need{Name: "peerpod-pod-status", Kinds: []schema.GroupKind{PodKind}}, inventory.Fields[podBody])
 )
 
@@ -68,7 +88,7 @@ func ProvidersIn(inv *inventory.Inventory) []string {
 	var providers []string
 	for peerPod := range inv.EachOfKind(PeerPodKind) {
 		body, _ := peerPodSpec.Of(peerPod)
-		providers = append(providers, body.Spec.CloudProvider)
+		providers = append(providers, body.Provider)
 	}
 	slices.Sort(providers)
 	return slices.Compact(providers)
@@ -94,11 +114,45 @@ func finished(pod *inventory.Object) bool {
 	return body.Status.Phase == "Succeeded" || body.Status.Phase == "Failed"
 }
 
+// hasContainers reports whether a container has been created for the pod, which takes a sandbox.
+func hasContainers(pod *inventory.Object) bool {
+	body, _ := podStatus.Of(pod)
+	initContainers := body.Status.InitContainerStatuses
+	return body.Status.Phase == "Running" || len(initContainers) > 0 && initContainers[0].ContainerID != ""
+}
+
+// peerRuntime matches the usual names of a runtime class for peer pods, such as kata-remote.
+var peerRuntime = regexp.MustCompile(`remote|peer`)
+
+// ordinaryPods returns a test for the pods that are no peer pods. The runtime class of peer pods can have any
+// name, so a pod of a class that no PeerPod's pod has is ordinary only once its sandbox has come up: the
+// time of that shows whether a VM is its own.
+func ordinaryPods(inv *inventory.Inventory) func(*inventory.Object) bool {
+	peerClasses := map[string]bool{}
+	for peerPod := range inv.EachOfKind(PeerPodKind) {
+		owner := podOwner(peerPod)
+		if pod := inv.Get(inventory.OwnerRef(owner, peerPod.Namespace).Key()); pod != nil && pod.UID == owner.UID {
+			body, _ := podStatus.Of(pod)
+			peerClasses[body.Spec.RuntimeClassName] = true
+		}
+	}
+	return func(pod *inventory.Object) bool {
+		body, collected := podStatus.Of(pod)
+		class := body.Spec.RuntimeClassName
+		return collected && !peerClasses[class] && !peerRuntime.MatchString(class) && (class == "" || !sandboxReady(pod).IsZero())
+	}
+}
+
 // sandboxReady is when the pod's present sandbox, and so its VM, came up; zero if that is not known.
-func sandboxReady(pod *inventory.Object) time.Time {
+func sandboxReady(pod *inventory.Object) time.Time { return sandboxSince(pod, "True") }
+
+// sandboxDown reports whether the pod is known to have no sandbox.
+func sandboxDown(pod *inventory.Object) bool { return !sandboxSince(pod, "False").IsZero() }
+
+func sandboxSince(pod *inventory.Object, status string) time.Time {
 	body, _ := podStatus.Of(pod)
 	for _, condition := range body.Status.Conditions {
-		if condition.Type == "PodReadyToStartContainers" && condition.Status == "True" {
+		if condition.Type == "PodReadyToStartContainers" && condition.Status == status {
 			return condition.LastTransitionTime
 		}
 	}

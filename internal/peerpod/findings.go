@@ -7,6 +7,7 @@ import (
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/text"
+	"github.com/kubectl-owner/kubectl-owner/internal/vm"
 )
 
 // The checks.
@@ -19,6 +20,8 @@ const (
 	CheckUnsupported        = "peerpod-unsupported"
 	CheckControllerAbsent   = "peerpod-ctrl-absent"
 	CheckControllerNotReady = "peerpod-ctrl-not-ready"
+	CheckTagUnset           = "cluster-tag-unset"
+	CheckTagWrong           = "cluster-tag-wrong"
 )
 
 // Checks describes the checks of kubectl peerpod-gc.
@@ -30,12 +33,12 @@ var Checks = []finding.Check{
 	},
 	{Name: CheckUnknown, Severity: "warning", Doc: "A VM and a PeerPod whose evidence is in doubt.", Repair: "None: the message says what to look into."},
 	{
-		Name: CheckPileUp, Severity: "error if any is dangling; otherwise warning",
+		Name: CheckPileUp, Severity: "error",
 		Doc:    "Ten or more unused VMs named after one pod, in place of a finding for each.",
 		Repair: "Stop the pod's crash loop, then `kubectl peerpod-gc --pod NAME`.",
 	},
 	{
-		Name: CheckStuck, Severity: "error; warning if the VM could not be looked for",
+		Name: CheckStuck, Severity: "error; warning if the VM could not be looked for, or may be elsewhere",
 		Doc: "A PeerPod that its pod no longer needs, and whose VM is gone or out of sight.", Repair: "`kubectl peerpod-gc`",
 	},
 	{Name: CheckUnsupported, Severity: "info", Doc: "A PeerPod of a provider whose machines this run cannot delete.", Repair: "None."},
@@ -44,6 +47,19 @@ var Checks = []finding.Check{
 		Repair: "Set `resourceCtrl.enabled` in the `peerpods` chart.",
 	},
 	{Name: CheckControllerNotReady, Severity: "warning", Doc: "peerpod-ctrl has no ready replica.", Repair: "Find out why from its Deployment."},
+	{
+		Name: CheckTagUnset, Severity: "info", Doc: "The adaptor does not tag its VMs with this cluster's UID, so its leaks cannot be proved.",
+		Repair: "Add `caa-cluster-uid` to the adaptor's `TAGS`; the finding gives the command.",
+	},
+	{
+		Name: CheckTagWrong, Severity: "error", Doc: "The adaptor tags its VMs with another cluster's UID, which may then tear them down.",
+		Repair: "Correct `caa-cluster-uid` in the adaptor's `TAGS`; the finding gives the command.",
+	},
+}
+
+// IsAboutSetup reports whether a finding is about peerpod-ctrl or the adaptor's tags, and not about a VM.
+func IsAboutSetup(f finding.Finding) bool {
+	return slices.Contains([]string{CheckControllerAbsent, CheckControllerNotReady, CheckTagUnset, CheckTagWrong}, f.Check)
 }
 
 // PileSize is how many unused VMs named after one pod are one finding.
@@ -70,7 +86,7 @@ func Piles(judgements []Judgement) map[string][]Judgement {
 
 // Pile is the key under which Piles would have the VM, or empty.
 func (j Judgement) Pile() string {
-	if j.Verdict == Dangling || j.Verdict == Unclaimed || j.Verdict == Young {
+	if unused := j.Verdict == Dangling || j.Verdict == Unclaimed || j.Verdict == Young; unused && j.State != vm.Deleting {
 		return j.stem
 	}
 	return ""
@@ -111,9 +127,15 @@ func findingOn(s Survey, j Judgement, command Command) finding.Finding {
 	case j.Verdict == Unclaimed:
 		f.Check, f.Remedy = CheckUnclaimed, command("--instance", j.ID)
 		f.Message = subject + " is unclaimed: " + j.Reason + "."
+		if j.Batch != nil {
+			f.Message += " Evidence: " + j.Batch.Evidence + "."
+		}
 	case j.Verdict != Unknown:
 	case !slices.Contains(s.Supported, j.Provider):
 		f.Check, f.Severity, f.Message = CheckUnsupported, finding.Info, subject+" is left alone: "+j.Reason+"."
+	case j.MayBeElsewhere:
+		f.Check, f.Remedy = CheckStuck, command("--instance", j.ID)
+		f.Message = subject + " is left over: " + j.Reason + ". Look for the VM where the adaptor used to work; if it is gone, release the PeerPod:"
 	case j.unseen && j.abandoned:
 		f.Check, f.Message = CheckStuck, subject+" is left over, and its VM may still be running: "+j.Reason+"."
 	case !j.unseen:
@@ -128,14 +150,12 @@ func pileUp(s Survey, stem string, pile []Judgement, command Command) finding.Fi
 		counts[j.Verdict]++
 	}
 	f := finding.Finding{
-		Check: CheckPileUp, Severity: finding.Warning, Object: inventory.Ref{APIVersion: "v1", Kind: PodKind.Kind, Name: stem},
+		Check: CheckPileUp, Severity: finding.Error, Object: inventory.Ref{APIVersion: "v1", Kind: PodKind.Kind, Name: stem},
 		Message: fmt.Sprintf("%s named after pod %s are unused (%s).", text.Count(len(pile), "VM"), stem, Tally(counts)),
 	}
-	if counts[Dangling] > 0 {
-		f.Severity = finding.Error
-	}
+	isOrdinary := ordinaryPods(s.Here)
 	for _, pod := range s.Here.OfKind(PodKind) {
-		if s.Naming.Stem(pod.Name) == stem && !finished(pod) {
+		if s.Naming.Stem(pod.Name) == stem && !finished(pod) && !isOrdinary(pod) {
 			f.Object = pod.Ref()
 			f.Message += " " + pod.String() + " still exists, and each failed start can leave another: mend or stop it first."
 			break
@@ -145,7 +165,9 @@ func pileUp(s Survey, stem string, pile []Judgement, command Command) finding.Fi
 	f.Remedy = command("--pod", stem, "--max-deletions", limit)
 	if counts[Unclaimed] > 0 {
 		file := text.Command("podvm-" + stem + ".txt")
-		f.Message += " If no other cluster in the account has a pod of that name, list them and tear them down:"
+		f.Message += " Another cluster's live VM of that name would be among the unclaimed ones. " +
+			"This lists them all in a file, shows what tells them apart, and asks. " +
+			"If one stands apart, answer no, take it out of the file, and run the second command alone:"
 		f.Remedy = command("--pod", stem, "-o", "name", "--fail-on", "never") + " > " + file + " && " + f.Remedy + " --instances-from " + file
 	}
 	return f
@@ -160,4 +182,17 @@ func Tally(counts map[Verdict]int) string {
 		}
 	}
 	return text.List(parts, len(parts))
+}
+
+// ElsewhereGaps says that VMs which are not found here may be running in a place that was not listed.
+func ElsewhereGaps(judgements []Judgement) []inventory.Gap {
+	elsewhere := slices.DeleteFunc(slices.Clone(judgements), func(j Judgement) bool { return !j.MayBeElsewhere })
+	if len(elsewhere) == 0 {
+		return nil
+	}
+	return []inventory.Gap{{
+		Resource: "instances." + elsewhere[0].Provider, Reason: inventory.NotCollected,
+		Message: text.Count(len(elsewhere), "VM") + " of a left-over PeerPod may be in another region or account; " +
+			"look there with --region or --endpoint, or name the ID with --instance to release the PeerPod",
+	}}
 }

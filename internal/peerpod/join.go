@@ -14,20 +14,24 @@ import (
 // clockSkew is how far a hypervisor's clock may be ahead of the cluster's.
 const clockSkew = 5 * time.Minute
 
-// claim is a PeerPod: a cluster's word that a VM was made for a pod.
-type claim struct {
+// record is a PeerPod: a cluster's word that a VM was made for a pod.
+type record struct {
 	*inventory.Object
 	cluster      *inventory.Inventory
 	provider, id string
 	owner        metav1.OwnerReference
 	machine      *machine // nil if it names no listed VM
+	// exported says that it was applied from the manifest of another PeerPod.
+	exported bool
+	// These are clauses, and empty for a PeerPod that can be trusted.
+	flaw, signOfCopy string
 }
 
-// machine is a listed VM, and the claims of every cluster on it.
+// machine is a listed VM, and the records of every cluster on it.
 type machine struct {
 	vm.Instance
-	stem   string
-	claims []*claim
+	stem    string
+	records []*record
 }
 
 // pod is an unfinished pod.
@@ -35,19 +39,27 @@ type pod struct {
 	*inventory.Object
 	cluster      *inventory.Inventory
 	sandboxReady time.Time
+	// ordinary says that it runs on its node, and in no VM of the adaptor's.
+	ordinary bool
 }
+
+func (p pod) key() podKey { return podKey{p.cluster, p.UID} }
+
+func (r *record) podKey() podKey { return podKey{r.cluster, r.owner.UID} }
 
 // joined is a survey, indexed.
 type joined struct {
 	Survey
 	machines []*machine
-	// unmatched are this cluster's claims that name no listed VM.
-	unmatched      []*claim
-	claimsOfPod    map[podKey][]*claim
+	// unmatched are this cluster's records that name no listed VM.
+	unmatched      []*record
+	recordsOfPod   map[podKey][]*record
 	machinesOfStem map[string][]*machine
 	podsOfStem     map[string][]pod
 	rivalsOf       map[rivalry][]time.Time
 	unreadable     []*inventory.Inventory
+	usual          traits
+	adaptorPods    map[types.UID][]*inventory.Object
 }
 
 type podKey struct {
@@ -57,7 +69,7 @@ type podKey struct {
 
 func join(s Survey) *joined {
 	j := &joined{
-		Survey: s, claimsOfPod: map[podKey][]*claim{}, machinesOfStem: map[string][]*machine{},
+		Survey: s, recordsOfPod: map[podKey][]*record{}, machinesOfStem: map[string][]*machine{},
 		podsOfStem: map[string][]pod{}, rivalsOf: map[rivalry][]time.Time{},
 	}
 	byID, byAlias := map[string]*machine{}, map[string]*machine{}
@@ -69,62 +81,64 @@ func join(s Survey) *joined {
 			byAlias[m.Alias] = m
 		}
 	}
-	var claims []*claim
+	var records []*record
 	for _, cluster := range append([]*inventory.Inventory{s.Here}, s.Others...) {
 		if !complete(cluster) {
 			j.unreadable = append(j.unreadable, cluster)
 		}
 		j.addPods(cluster)
 		for _, peerPod := range cluster.OfKind(PeerPodKind) {
-			claims = append(claims, j.newClaim(cluster, peerPod))
+			records = append(records, j.newRecord(cluster, peerPod))
 		}
 	}
-	for _, c := range claims {
-		if m := byID[c.id]; m != nil {
-			c.attach(m)
-		} else if m := byAlias[c.id]; m != nil && j.aliasFits(c, m) {
-			c.attach(m)
+	for _, r := range records {
+		if m := byID[r.id]; m != nil {
+			r.attach(m)
+		} else if m := byAlias[r.id]; m != nil && j.aliasFits(r, m) {
+			r.attach(m)
 		}
 	}
-	for _, c := range claims {
+	for _, r := range records {
 		// A number that has passed to a VM with a PeerPod of its own says nothing against that VM.
-		if m := byAlias[c.id]; c.machine == nil && m != nil && len(m.claims) == 0 {
-			c.attach(m)
+		if m := byAlias[r.id]; r.machine == nil && m != nil && len(m.records) == 0 {
+			r.attach(m)
 		}
-		if c.machine == nil && c.cluster == s.Here {
-			j.unmatched = append(j.unmatched, c)
+		if r.machine == nil && r.cluster == s.Here {
+			j.unmatched = append(j.unmatched, r)
 		}
+		r.flaw, r.signOfCopy = j.flaw(r), j.signOfCopy(r)
 	}
+	j.usual, j.adaptorPods = j.usualTraits(), s.Adaptor.podsIn(s.Here)
 	return j
 }
 
 func (j *joined) addPods(cluster *inventory.Inventory) {
+	isOrdinary := ordinaryPods(cluster)
 	for _, o := range cluster.OfKind(PodKind) {
 		if stem := j.Naming.Stem(o.Name); stem != "" && j.machinesOfStem[stem] != nil && !finished(o) {
-			j.podsOfStem[stem] = append(j.podsOfStem[stem], pod{o, cluster, sandboxReady(o)})
+			j.podsOfStem[stem] = append(j.podsOfStem[stem], pod{o, cluster, sandboxReady(o), isOrdinary(o)})
 		}
 	}
 }
 
-func (j *joined) newClaim(cluster *inventory.Inventory, peerPod *inventory.Object) *claim {
+func (j *joined) newRecord(cluster *inventory.Inventory, peerPod *inventory.Object) *record {
 	body, _ := peerPodSpec.Of(peerPod)
-	c := &claim{Object: peerPod, cluster: cluster, provider: body.Spec.CloudProvider, id: body.Spec.InstanceID, owner: podOwner(peerPod)}
-	if canonical, valid := j.Naming.CanonicalID(c.id); valid {
-		c.id = canonical
+	r := &record{Object: peerPod, cluster: cluster, provider: body.Provider, id: body.InstanceID, exported: body.Exported, owner: podOwner(peerPod)}
+	if canonical, valid := j.Naming.CanonicalID(r.id); valid {
+		r.id = canonical
 	}
-	key := podKey{cluster, c.owner.UID}
-	j.claimsOfPod[key] = append(j.claimsOfPod[key], c)
-	return c
+	j.recordsOfPod[r.podKey()] = append(j.recordsOfPod[r.podKey()], r)
+	return r
 }
 
-func (c *claim) attach(m *machine) { c.machine, m.claims = m, append(m.claims, c) }
+func (r *record) attach(m *machine) { r.machine, m.records = m, append(m.records, r) }
 
 // aliasFits reports whether the VM can be the one that had the alias when the PeerPod was written.
-func (j *joined) aliasFits(c *claim, m *machine) bool {
-	return m.stem == j.Naming.Stem(c.owner.Name) && !m.Created.After(c.created().Add(clockSkew))
+func (j *joined) aliasFits(r *record, m *machine) bool {
+	return m.stem == j.Naming.Stem(r.owner.Name) && !m.Created.After(createdAt(r.Object).Add(clockSkew))
 }
 
-func (c *claim) created() time.Time { return time.Unix(c.Created, 0) }
+func createdAt(o *inventory.Object) time.Time { return time.Unix(o.Created, 0) }
 
 // where is " in context prod" for another cluster, and empty for this one.
 func (j *joined) where(cluster *inventory.Inventory) string {
@@ -134,7 +148,19 @@ func (j *joined) where(cluster *inventory.Inventory) string {
 	return " in context " + contextOf(cluster)
 }
 
-// ours are the machine's claims from this cluster.
-func (j *joined) ours(m *machine) []*claim {
-	return slices.DeleteFunc(slices.Clone(m.claims), func(c *claim) bool { return c.cluster != j.Here })
+// ours are the machine's records from this cluster.
+func (j *joined) ours(m *machine) []*record {
+	return slices.DeleteFunc(slices.Clone(m.records), func(r *record) bool { return r.cluster != j.Here })
+}
+
+func trustedOf(records []*record) []*record {
+	return slices.DeleteFunc(slices.Clone(records), func(r *record) bool { return !r.trusted() })
+}
+
+func (j *joined) taggedOurs(m *machine) bool {
+	return m.Tags[vm.ClusterTag] != "" && m.Tags[vm.ClusterTag] == uidOf(j.Here)
+}
+
+func (j *joined) taggedForeign(m *machine) bool {
+	return m.Tags[vm.ClusterTag] != "" && uidOf(j.Here) != "" && !j.taggedOurs(m)
 }

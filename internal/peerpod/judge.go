@@ -2,7 +2,6 @@ package peerpod
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -11,26 +10,47 @@ import (
 	"github.com/kubectl-owner/kubectl-owner/internal/vm"
 )
 
+// decision is a verdict and its evidence.
+type decision struct {
+	verdict Verdict
+	reason  string
+	// user is the pod that has the VM in use. guess is set, to the evidence, if no current PeerPod says so.
+	user  podKey
+	guess string
+	// mayBeElsewhere is as in Judgement.
+	mayBeElsewhere bool
+}
+
+func decide(verdict Verdict, reason string) decision {
+	return decision{verdict: verdict, reason: reason}
+}
+
+func unknown(reason string) decision { return decide(Unknown, reason) }
+
 // Judge gives a verdict on every pod VM, and on every PeerPod whose VM is not listed.
 func Judge(s Survey) []Judgement {
 	j := join(s)
-	var all []Judgement
+	decisions := map[*machine]decision{}
 	for _, m := range j.machines {
 		if j.concernsUs(m) {
-			verdict, reason := j.judge(m)
-			all = append(all, j.judgement(m.Instance, s.Provider, verdict, reason, j.ours(m)))
+			decisions[m] = j.judge(m)
 		}
 	}
-	for _, c := range j.unmatched {
-		verdict, reason := j.judgeUnmatched(c)
-		all = append(all, j.judgement(vm.Instance{ID: c.id}, c.provider, verdict, reason, []*claim{c}))
+	j.doubtSurplus(decisions)
+	var all []Judgement
+	for m, d := range decisions {
+		all = append(all, j.judgement(m.Instance, s.Provider, d, j.ours(m)))
+	}
+	for _, r := range j.unmatched {
+		all = append(all, j.judgement(vm.Instance{ID: r.id}, r.provider, j.judgeUnlisted(r), []*record{r}))
 	}
 	slices.SortStableFunc(all, func(a, b Judgement) int {
 		return cmp.Or(
 			cmp.Compare(slices.Index(Verdicts, a.Verdict), slices.Index(Verdicts, b.Verdict)),
-			cmp.Compare(a.stem, b.stem), a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID),
+			cmp.Compare(a.stem, b.stem), cmp.Compare(a.looks, b.looks), a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID),
 		)
 	})
+	j.addBatches(all)
 	return all
 }
 
@@ -40,15 +60,18 @@ func (j *joined) concernsUs(m *machine) bool {
 	return len(j.ours(m)) > 0 || m.Exists() && (strings.HasPrefix(m.Name, vm.Prefix) || nameless)
 }
 
-func (j *joined) judgement(instance vm.Instance, provider string, verdict Verdict, reason string, claims []*claim) Judgement {
+func (j *joined) judgement(instance vm.Instance, provider string, d decision, records []*record) Judgement {
 	result := Judgement{
-		Instance: instance, Provider: provider, Verdict: verdict, Reason: reason, stem: vm.StemOf(instance.Name),
-		unseen: verdict == Unknown && (!j.Listed || len(j.unreadable) > 0), abandoned: len(claims) > 0 && j.hereIsComplete(),
+		Instance: instance, Provider: provider, Verdict: d.verdict, Reason: d.reason, MayBeElsewhere: d.mayBeElsewhere, stem: vm.StemOf(instance.Name),
+		unseen: d.verdict == Unknown && (!j.Listed || len(j.unreadable) > 0), abandoned: len(records) > 0 && j.hereIsComplete(),
 	}
-	for _, c := range claims {
-		needed, _ := j.needed(c)
-		result.abandoned = result.abandoned && !needed && j.flaw(c) == ""
-		result.PeerPods, result.stem = append(result.PeerPods, c.Object), cmp.Or(result.stem, j.Naming.Stem(c.owner.Name))
+	if d.verdict == Unclaimed && instance.State != vm.Gone {
+		result.looks = j.usual.describe(instance)
+	}
+	for _, r := range records {
+		needed, _ := j.needed(r)
+		result.abandoned = result.abandoned && !needed && r.trusted()
+		result.PeerPods, result.stem = append(result.PeerPods, r.Object), cmp.Or(result.stem, j.Naming.Stem(r.owner.Name))
 	}
 	return result
 }
@@ -63,98 +86,93 @@ func (j *joined) unreadableReason() string {
 }
 
 // judge is the decision table: the first row that fits decides.
-func (j *joined) judge(m *machine) (Verdict, string) {
+func (j *joined) judge(m *machine) decision {
 	if !j.hereIsComplete() {
-		return Unknown, j.unreadableReason()
+		return unknown(j.unreadableReason())
 	}
-	for _, c := range m.claims {
-		if flaw := j.flaw(c); flaw != "" {
-			return Unknown, flaw
+	for _, r := range m.records {
+		if r.flaw != "" {
+			return unknown(r.flaw)
 		}
 	}
-	for _, c := range m.claims {
-		needed, evidence := j.needed(c)
+	for _, r := range m.records {
+		needed, evidence := j.needed(r)
 		switch {
-		case !needed || slices.Contains(j.unreadable, c.cluster):
+		case !needed || slices.Contains(j.unreadable, r.cluster):
 		case m.State == vm.Gone:
-			return Unknown, "the VM is gone, but " + evidence
+			return unknown("the VM is gone, but " + evidence)
 		default:
-			return InUse, evidence + ", and its PeerPod names this VM"
+			d := decision{verdict: InUse, reason: evidence + ", and its PeerPod names this VM", user: r.podKey()}
+			if sandboxReady(r.pod()).Sub(createdAt(r.Object)) > longestBoot {
+				d.guess = d.reason + ", though the pod has had a new sandbox since"
+			}
+			return d
 		}
 	}
-	if len(m.claims) == 0 {
-		if pod, fits := j.fitsPod(m); fits {
-			return InUse, "it has no PeerPod, but its name and age fit " + pod.String() + j.where(pod.cluster)
+	if len(m.records) == 0 && !j.taggedForeign(m) {
+		if pod, fits := j.fittingPod(m); fits {
+			evidence := "it has no PeerPod, and its name and age fit " + pod.String() + j.where(pod.cluster)
+			if sandboxDown(pod.Object) && !j.young(m) {
+				return unknown(evidence + "; but that pod has no sandbox, so the VM has probably leaked")
+			}
+			return decision{verdict: InUse, reason: evidence, user: pod.key(), guess: evidence}
 		}
 	}
 	if len(j.unreadable) > 0 {
-		return Unknown, j.unreadableReason()
+		return unknown(j.unreadableReason())
 	}
 	return j.judgeUnused(m)
 }
 
 // judgeUnused is the rest of the table, for a VM that no pod is known to use.
-func (j *joined) judgeUnused(m *machine) (Verdict, string) {
-	tag, ours := m.Tags[vm.ClusterTag], j.ours(m)
+func (j *joined) judgeUnused(m *machine) decision {
+	tag, trusted, ours := m.Tags[vm.ClusterTag], trustedOf(m.records), trustedOf(j.ours(m))
 	switch {
 	case tag != "" && uidOf(j.Here) == "":
-		return Unknown, "it carries a " + vm.ClusterTag + ", and this cluster's own UID could not be read"
-	case tag != "" && !j.taggedOurs(m):
-		return Foreign, "its " + vm.ClusterTag + " is " + tag + ", which is another cluster's"
-	case len(ours) == 0 && len(m.claims) > 0:
-		return Foreign, m.claims[0].String() + j.where(m.claims[0].cluster) + " names it"
+		return unknown("it carries a " + vm.ClusterTag + ", and this cluster's own UID could not be read")
+	case j.taggedForeign(m):
+		return decide(Foreign, "its "+vm.ClusterTag+" is "+tag+", which is another cluster's")
+	case len(ours) == 0 && len(trusted) > 0:
+		return decide(Foreign, trusted[0].String()+j.where(trusted[0].cluster)+" names it")
+	case len(ours) == 0 && len(m.records) > 0:
+		return unknown(j.copyReason(m.records[0]))
 	case m.Exists() && j.young(m):
-		return Young, "it may be younger than --min-age (" + duration.HumanDuration(j.MinAge) + "), so its pod may still be starting"
+		return decide(Young, "it may be younger than --min-age ("+duration.HumanDuration(j.MinAge)+"), so its pod may still be starting")
 	case len(ours) > 0:
-		_, evidence := j.needed(ours[0])
-		if m.State == vm.Gone {
-			return Gone, evidence + ", and the VM no longer exists"
-		}
-		return Dangling, evidence + ", and its PeerPod names this VM"
-	case tag != "" && m.Created.IsZero() && len(j.podsOfStem[m.stem]) > 0:
-		return Unclaimed, "its age is unknown, so it may be in the making for " + j.podsOfStem[m.stem][0].String()
+		return j.judgeRecorded(m, ours[0])
 	case tag != "":
-		return Dangling, "it carries this cluster's " + vm.ClusterTag + ", and no pod uses it"
+		return j.judgeTagged(m)
 	case m.State == vm.Gone:
-		return Unclaimed, "these are side resources whose VM is gone, and nothing ties them to this cluster"
+		return decide(Unclaimed, "these are side resources whose VM is gone, and nothing ties them to this cluster")
 	default:
-		return Unclaimed, "no PeerPod or tag ties it to this cluster; another may be using it"
+		return decide(Unclaimed, "no PeerPod or tag ties it to this cluster; another may be using it")
 	}
 }
 
-// judgeUnmatched decides whether a VM that is not listed is thereby proved gone.
-func (j *joined) judgeUnmatched(c *claim) (Verdict, string) {
-	_, valid := j.Naming.CanonicalID(c.id)
-	alias := j.Naming.IsAlias(c.id)
-	needed, evidence := j.needed(c)
+// judgeRecorded is for an unused VM that a PeerPod of this cluster names.
+func (j *joined) judgeRecorded(m *machine, r *record) decision {
+	_, evidence := j.needed(r)
 	switch {
-	case !j.hereIsComplete():
-		return Unknown, j.unreadableReason()
-	case c.provider == "byom":
-		return Unknown, "byom lends machines from a pool, which are not ours to delete"
-	case !slices.Contains(j.Supported, c.provider):
-		return Unknown, fmt.Sprintf("the provider %q is not supported", c.provider)
-	case j.Provider != "" && c.provider != j.Provider:
-		return Unknown, fmt.Sprintf("its provider is %s, and this run is for %s; see --provider", c.provider, j.Provider)
-	case j.flaw(c) != "":
-		return Unknown, j.flaw(c)
-	case !j.Listed:
-		return Unknown, evidence + "; the VMs could not be listed"
-	case len(j.unreadable) > 0:
-		return Unknown, j.unreadableReason()
-	case !valid && !alias:
-		return Unknown, fmt.Sprintf("%q is not the form of an instance ID on %s", c.id, c.provider)
-	case !strings.HasPrefix(c.id, j.IDPrefix):
-		return Unknown, "its ID is of a VM outside " + j.IDPrefix + ", which is all that was listed"
-	case needed:
-		return Unknown, "the VM is not found, but " + evidence
-	case j.Doubt != "":
-		return Unknown, evidence + ", and the VM is not found; but that proves nothing, since " + j.Doubt
-	case alias && slices.ContainsFunc(j.machinesOfStem[j.Naming.Stem(c.owner.Name)], unclaimedVM):
-		return Unknown, "a VM loses its number when it stops, and one without a PeerPod is named after pod " + c.owner.Name
+	case m.State == vm.Gone:
+		return decide(Gone, evidence+", and the VM no longer exists")
+	case m.Created.IsZero() && !m.Dismantled && !j.taggedOurs(m):
+		return unknown(evidence + ", but the VM's age is unknown, so " + r.String() + " may be a copy")
 	default:
-		return Gone, evidence + ", and the VM is not found"
+		return decide(Dangling, evidence+", and its PeerPod names this VM")
 	}
 }
 
-func unclaimedVM(m *machine) bool { return len(m.claims) == 0 && m.State != vm.Gone }
+// judgeTagged is for an unused VM that only this cluster's tag ties to it.
+func (j *joined) judgeTagged(m *machine) decision {
+	const tagged = "it carries this cluster's " + vm.ClusterTag
+	if pods := j.peerPodsOfStem(m.stem); m.Created.IsZero() && len(pods) > 0 {
+		return decide(Unclaimed, tagged+", but its age is unknown, so it may be in the making for "+pods[0].String())
+	}
+	if pod, found := j.unaccountedPod(m); found {
+		return decide(Unclaimed, tagged+", but nothing shows which VM "+pod.String()+j.where(pod.cluster)+" runs in")
+	}
+	if j.usual.subnets.excludes(m.Subnet) {
+		return decide(Unclaimed, tagged+", but is in another subnet; a cluster whose configuration was copied from this one may be using it")
+	}
+	return decide(Dangling, tagged+", and no pod uses it")
+}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"pgregory.net/rapid"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
@@ -71,6 +72,44 @@ var table = []struct {
 		w.peerPodOn("docker", "a/db", "i-3", old)
 	}, verdicts{"i-1": Unknown, "i-2": Unknown, "i-3": Unknown, "192.0.2.1": Unknown}},
 
+	{"a PeerPod much younger than its VM is a copy", func(w *world) {
+		w.vm("i-1", "web", old)
+		w.peerPod("a/web", "i-1", old-6*time.Minute)
+		w.vm("i-2", "db", old)
+		w.peerPod("a/db", "i-2", old-5*time.Minute)
+		w.taggedVM("i-3", "job", old, "elsewhere")
+		w.peerPod("a/job", "i-3", 0)
+	}, verdicts{"i-1": Unknown, "i-2": Dangling, "i-3": Foreign}},
+	{"a quick copy shows by its pod", func(w *world) {
+		const copied = old - 2*time.Minute
+		for i, pod := range []string{"collected", "stale", "repaired"} {
+			w.vm(fmt.Sprint("i-", i+1), pod, old)
+		}
+		w.peerPod("a/collected", "i-1", copied).Deleted = new(now.Add(time.Second - copied))
+		w.peerPod("a/stale", "i-2", copied)
+		aged(w.pod("a/stale#2", "Running"), copied+time.Second)
+		w.peerPod("a/repaired", "i-3", copied)
+		aged(w.pod("a/repaired", "Failed"), copied)
+	}, verdicts{"i-1": Unknown, "i-2": Unknown, "i-3": Unknown}},
+	{"a copy cannot be ruled out for a VM of unknown age", func(w *world) {
+		i, _ := w.paired("i-1", "a/web")
+		i.Created = time.Time{}
+	}, verdicts{"i-1": Unknown}},
+	{"a copy takes nothing from the original", func(w *world) {
+		other := w.other()
+		w.paired("i-1", "a/ours")
+		other.peerPod("a/ours", "i-1", 0)
+		w.vm("i-2", "theirs", old)
+		other.peerPod("a/theirs", "i-2", old)
+		w.peerPod("a/theirs", "i-2", 0)
+	}, verdicts{"i-1": Dangling, "i-2": Foreign}},
+	{"a copy does not succeed a pod's own PeerPod", func(w *world) {
+		w.pod("a/web", "Running")
+		w.paired("i-1", "a/web")
+		w.vm("i-2", "web", old)
+		w.peerPod("a/web", "i-2", 0)
+	}, verdicts{"i-1": InUse, "i-2": InUse}},
+
 	{"its pod runs, though its PeerPod is terminating", func(w *world) {
 		w.pod("a/web", "Running")
 		_, p := w.paired("i-1", "a/web")
@@ -108,7 +147,49 @@ var table = []struct {
 		w.vm("i-1", "web", old)
 		w.vm("i-2", "web", old)
 		w.vm("i-3", "web", 0).Created = time.Time{}
-	}, verdicts{"i-1": InUse, "i-2": InUse, "i-3": InUse}},
+	}, verdicts{"i-1": Unknown, "i-2": Unknown, "i-3": Unknown}},
+	{"an ordinary pod keeps no VM", func(w *world) {
+		w.readyPodOfClass("a/web", 9*old, "")
+		w.readyPodOfClass("b/web", 9*old, "gvisor")
+		w.taggedVM("i-1", "web", old, "here")
+	}, verdicts{"i-1": Dangling}},
+	{"unless the VM was made as it started, since peer pods can be of any class", func(w *world) {
+		w.readyPodOfClass("a/web", old-time.Minute, "")
+		w.taggedVM("i-1", "web", old, "here")
+	}, verdicts{"i-1": InUse}},
+	{"or a PeerPod's pod has its class", func(w *world) {
+		w.readyPodOfClass("a/web", 9*old, "secure")
+		w.taggedVM("i-1", "web", old, "here")
+		w.readyPodOfClass("a/db", old, "secure")
+		w.paired("i-2", "a/db")
+	}, verdicts{"i-1": InUse, "i-2": InUse}},
+	{"a pod keeps no VM that is older than itself", func(w *world) {
+		aged(w.pod("a/web", "Running"), time.Hour)
+		w.vm("i-1", "web", old)
+	}, verdicts{"i-1": Unclaimed}},
+	{"a running pod whose VM nothing shows may have any that is younger", func(w *world) {
+		aged(w.pod("a/web", "Running"), 3*old)
+		w.taggedVM("i-1", "web", 4*old, "here")
+		w.taggedVM("i-2", "web", 2*old, "here")
+		w.taggedVM("i-3", "web", old, "here")
+	}, verdicts{"i-1": Dangling, "i-2": Unclaimed, "i-3": InUse}},
+	{"so may a pod that is running its init containers", func(w *world) {
+		w.add("v1", podStatus.Need, podMeta("a/web"),
+			`{"spec":{"runtimeClassName":"kata-remote"},"status":{"phase":"Pending","initContainerStatuses":[{"containerID":"c"}]}}`)
+		w.taggedVM("i-1", "web", 2*old, "here")
+		w.taggedVM("i-2", "web", old, "here")
+	}, verdicts{"i-1": Unclaimed, "i-2": InUse}},
+	{"a pod with no sandbox is not using an old VM", func(w *world) {
+		w.add("v1", podStatus.Need, podMeta("a/web"), `{"spec":{"runtimeClassName":"kata-remote"},"status":{"phase":"Pending",
+			"conditions":[{"type":"PodReadyToStartContainers","status":"False","lastTransitionTime":"2029-01-01T00:00:00Z"}]}}`)
+		w.taggedVM("i-1", "web", 2*old, "here")
+		w.taggedVM("i-2", "web", old, "here")
+	}, verdicts{"i-1": Dangling, "i-2": Unknown}},
+	{"a pod has had a new sandbox, with no PeerPod", func(w *world) {
+		w.readyPod("a/web", time.Hour)
+		w.paired("i-1", "a/web")
+		w.vm("i-2", "web", time.Hour+time.Minute)
+	}, verdicts{"i-1": Unknown, "i-2": Unknown}},
 	{"a long name is cut", func(w *world) {
 		name := strings.Repeat("web.", 15)
 		w.pod("a/"+name+"0", "Running")
@@ -125,14 +206,14 @@ var table = []struct {
 		w.paired("i-2", "b/web")
 		w.vm("i-3", "web", old)
 		w.taggedVM("i-4", "web", 90*time.Minute, "elsewhere")
-	}, verdicts{"i-1": InUse, "i-2": Dangling, "i-3": InUse, "i-4": InUse}},
+	}, verdicts{"i-1": Unknown, "i-2": Dangling, "i-3": Unknown, "i-4": Foreign}},
 	{"nor do those that a namesake leaked after its sandbox came up", func(w *world) {
 		w.readyPod("a/web", 2*old-time.Minute)
 		w.taggedVM("i-1", "web", 3*old, "here")
 		w.taggedVM("i-2", "web", 2*old, "here")
 		w.taggedVM("i-3", "web", old+time.Minute, "here")
 		w.taggedVM("i-4", "web", old, "here")
-	}, verdicts{"i-1": Dangling, "i-2": InUse, "i-3": Dangling, "i-4": InUse}},
+	}, verdicts{"i-1": Dangling, "i-2": Unknown, "i-3": Dangling, "i-4": Unknown}},
 	{"nor does a pod with two VMs", func(w *world) {
 		restart(w, time.Minute)
 		w.pod("b/web", "Running")
@@ -143,6 +224,14 @@ var table = []struct {
 		w.taggedVM("i-1", "web", time.Minute, "elsewhere")
 		w.peerPod("a/web", "i-1", old)
 	}, verdicts{"i-1": Foreign}},
+	{"the tag proves nothing in another subnet", func(w *world) {
+		w.Adaptor.Subnets = []string{"regions/a/subnetworks/blue"}
+		w.taggedVM("i-1", "web", old, "here").Subnet = "blue"
+		w.taggedVM("i-2", "web", old, "here").Subnet = "red"
+		w.taggedVM("i-3", "web", old, "here").Subnet = "green"
+		i, _ := w.paired("i-4", "a/db")
+		i.Subnet = "green"
+	}, verdicts{"i-1": Dangling, "i-2": Unclaimed, "i-3": Dangling, "i-4": Dangling}},
 	{"a tag cannot be compared", func(w *world) { w.Here.Cluster.UID = ""; w.taggedVM("i-1", "web", old, "here") }, verdicts{"i-1": Unknown}},
 	{"young", func(w *world) {
 		w.taggedVM("i-1", "web", 29*time.Minute, "here")
@@ -151,7 +240,7 @@ var table = []struct {
 	}, verdicts{"i-1": Young, "i-2": Dangling, "i-3": Young}},
 	{"of unknown age, it is as old as its PeerPod", func(w *world) {
 		i, _ := w.paired("i-1", "a/web")
-		i.Created = time.Time{}
+		i.Created, i.Dismantled = time.Time{}, true
 		w.vm("i-2", "db", 0).Created = time.Time{}
 		w.peerPod("a/db", "i-2", time.Minute)
 	}, verdicts{"i-1": Dangling, "i-2": Young}},
@@ -176,6 +265,23 @@ var table = []struct {
 		i, _ := w.paired("i-2", "a/db")
 		i.State = vm.Gone
 	}, verdicts{"i-1": Unknown, "i-2": Gone}},
+	{"not found, with settings as they were installed", func(w *world) { notFound(w, 9*old, 9*old, time.Minute) }, verdicts{"i-1": Gone}},
+	{"not found, and the region has changed since", func(w *world) { notFound(w, 9*old, time.Hour, time.Minute) }, verdicts{"i-1": Unknown}},
+	{"not found, and the adaptor restarted in between", func(w *world) { notFound(w, 9*old, 3*old, 2*old) }, verdicts{"i-1": Gone}},
+	{"not found, and the adaptor has not restarted", func(w *world) { notFound(w, 9*old, 3*old, 9*old) }, verdicts{"i-1": Unknown}},
+	{"not found, and the adaptor restarted only later", func(w *world) { notFound(w, 9*old, 3*old, time.Hour) }, verdicts{"i-1": Unknown}},
+	{"not found, and the ConfigMap was replaced under the adaptor", func(w *world) {
+		notFound(w, 9*old, 3*old, time.Hour)
+		w.Adaptor.Place[0].Edited = false
+	}, verdicts{"i-1": Unknown}},
+	{"not found, and nothing dates the region", func(w *world) {
+		notFound(w, 9*old, 9*old, 9*old)
+		w.Adaptor.Place[0].Written = time.Time{}
+	}, verdicts{"i-1": Unknown}},
+	{"not found, and the DaemonSet cannot be read", func(w *world) {
+		notFound(w, 9*old, 9*old, 9*old)
+		w.Adaptor.DaemonSets, w.Adaptor.DaemonSetsUnread = nil, true
+	}, verdicts{"i-1": Unknown}},
 	{"its ID is of another place", func(w *world) {
 		w.IDPrefix = "i-here"
 		w.peerPod("a/web", "i-here1", old)
@@ -227,6 +333,16 @@ var table = []struct {
 		w.vm("i-3", "bare", old)
 		w.peerPod("a/gone", "i-4", old)
 	}, verdicts{"i-1": InUse, "i-2": Unknown, "i-3": Unknown, "i-4": Unknown}},
+}
+
+// notFound has an old PeerPod whose VM is not listed. The ages are of the adaptor's installation, its region and its pod.
+func notFound(w *world, installed, written, started time.Duration) {
+	w.peerPod("a/web", "i-1", old)
+	w.Adaptor = Adaptor{
+		Namespace: "coco", DaemonSets: []*inventory.Object{aged(&inventory.Object{UID: "caa"}, installed)},
+		Place: []PlaceSetting{{Key: "AWS_REGION", Written: now.Add(-written), Edited: written != installed}},
+	}
+	aged(w.pod("coco/caa-1", "Running"), started).Owners = []metav1.OwnerReference{{UID: "caa"}}
 }
 
 // restart gives a running pod an old VM, and a second one of that age.

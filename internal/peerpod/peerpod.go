@@ -39,12 +39,15 @@ type Survey struct {
 	// Listed says that VMs is the provider's whole list.
 	Listed bool
 	VMs    []vm.Instance
+	// PeerPodDelay is the longest that the adaptor takes, after a VM's creation, to write its PeerPod.
+	PeerPodDelay time.Duration
 	// Doubt, if set, says why this may not be where the adaptor makes its VMs.
 	Doubt string
 	// IDPrefix starts the ID of every VM that could be in the list.
 	IDPrefix string
 
-	Here *inventory.Inventory
+	Adaptor Adaptor
+	Here    *inventory.Inventory
 	// Others share the account. One that could not be read is empty, and covers nothing.
 	Others []*inventory.Inventory
 
@@ -63,9 +66,18 @@ type Judgement struct {
 	Reason string
 	// PeerPods are those of this cluster that name the VM.
 	PeerPods []*inventory.Object
+	// Batch is set for an unclaimed VM that still exists.
+	Batch *Batch
+	// MayBeElsewhere says that no pod needs the VM and it is not found, but that it may have been made in another place.
+	MayBeElsewhere bool
+	// Disks are read only of a VM that is to be torn down. DisksErr says why they could not be.
+	Disks    []vm.Disk
+	DisksErr error
 
 	// stem is what the VM's name, or else its PeerPod, says of the pod's name.
 	stem string
+	// looks is what an unclaimed VM shares with its batch: its subnet, image and tags, in words.
+	looks string
 	// unseen says that the verdict is unknown because of a gap.
 	unseen bool
 	// abandoned says that no pod needs its PeerPods, whatever has become of the VM.

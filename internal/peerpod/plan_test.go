@@ -2,6 +2,7 @@ package peerpod
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -74,7 +75,7 @@ func TestSelectionReachesOnlyUnclaimedVMs(t *testing.T) {
 		asks      bool
 	}{
 		"nothing":      {},
-		"by ID":        {Selection{IDs: everyID}, []string{"teardown i-1", "teardown i-2", "leave i-3", "leave i-4", "leave i-5"}, false},
+		"by ID":        {Selection{IDs: everyID}, []string{"teardown i-1", "teardown i-2", "leave i-3", "leave i-4", "leave i-5"}, true},
 		"by tag":       {Selection{Tags: map[string]string{"team": "blue"}}, []string{"teardown i-1", "leave i-2"}, true},
 		"a second tag": {selection: Selection{Tags: map[string]string{"team": "blue", "env": ""}}},
 	} {
@@ -82,6 +83,16 @@ func TestSelectionReachesOnlyUnclaimedVMs(t *testing.T) {
 		if diff := cmp.Diff(c.want, outline(p)); diff != "" || (len(p.Consents) > 0) != c.asks {
 			t.Errorf("%s: consents %v, and (-want +got):\n%s", name, p.Consents, diff)
 		}
+	}
+}
+
+func TestAVMWhoseDisksCannotBeReadIsLeft(t *testing.T) {
+	w := newWorld()
+	w.paired("i-1", "a/web")
+	judgements := Judge(w.Survey)
+	judgements[0].DisksErr = errors.New("access denied")
+	if diff := cmp.Diff([]string{"leave i-1"}, outline(Plan(judgements, Selection{}, idleActor{}))); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
 
@@ -106,7 +117,7 @@ func TestFindings(t *testing.T) {
 	command := func(args ...string) string { return "gc " + strings.Join(args, " ") }
 	findings := Findings(w.Survey, Judge(w.Survey), command)
 	want := []string{
-		"error peerpod-stuck b-resource-2", "error vm-dangling i-1", "warning vm-pile-up loop", "warning vm-unclaimed i-3",
+		"error peerpod-stuck b-resource-2", "error vm-dangling i-1", "error vm-pile-up loop", "warning vm-unclaimed i-3",
 		"warning vm-unknown d-resource-3", "info peerpod-unsupported e-resource-4",
 	}
 	if diff := cmp.Diff(want, checksOf(findings)); diff != "" {

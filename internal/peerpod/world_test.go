@@ -37,7 +37,8 @@ func newWorld() *world {
 	here := newCluster("here")
 	return &world{cluster: here, Survey: Survey{
 		Provider: "aws", Supported: []string{"aws", "gcp"}, Listed: true, Here: here.inv, MinAge: 30 * time.Minute, Now: now,
-		Naming: vm.Naming{MaxName: 63, FoldCase: true, ID: regexp.MustCompile(`^i-\w+$`), Alias: regexp.MustCompile(`^\d+$`)},
+		PeerPodDelay: 5 * time.Minute,
+		Naming:       vm.Naming{MaxName: 63, FoldCase: true, ID: regexp.MustCompile(`^i-\w+$`), Alias: regexp.MustCompile(`^\d+$`)},
 	}}
 }
 
@@ -78,14 +79,21 @@ func (c cluster) add(apiVersion string, need inventory.Need, meta metav1.ObjectM
 }
 
 func (c cluster) pod(pod, phase string) *inventory.Object {
-	return c.add("v1", podStatus.Need, podMeta(pod), fmt.Sprintf(`{"status":{"phase":%q}}`, phase))
+	return c.add("v1", podStatus.Need, podMeta(pod), fmt.Sprintf(`{"spec":{"runtimeClassName":"kata-remote"},"status":{"phase":%q}}`, phase))
+}
+
+func aged(o *inventory.Object, age time.Duration) *inventory.Object {
+	o.Created = now.Add(-age).Unix()
+	return o
 }
 
 // readyPod is running in a sandbox of that age.
-func (c cluster) readyPod(pod string, age time.Duration) {
-	c.add("v1", podStatus.Need, podMeta(pod), fmt.Sprintf(
-		`{"status":{"phase":"Running","conditions":[{"type":"PodReadyToStartContainers","status":"True","lastTransitionTime":%q}]}}`,
-		now.Add(-age).Format(time.RFC3339)))
+func (c cluster) readyPod(pod string, age time.Duration) { c.readyPodOfClass(pod, age, "kata-remote") }
+
+func (c cluster) readyPodOfClass(pod string, age time.Duration, class string) {
+	c.add("v1", podStatus.Need, podMeta(pod), fmt.Sprintf(`{"spec":{"runtimeClassName":%q},
+		"status":{"phase":"Running","conditions":[{"type":"PodReadyToStartContainers","status":"True","lastTransitionTime":%q}]}}`,
+		class, now.Add(-age).Format(time.RFC3339)))
 }
 
 func (c cluster) peerPod(pod, id string, age time.Duration) *inventory.Object {

@@ -19,6 +19,7 @@ const (
 )
 
 // ClusterTag holds the UID of the kube-system namespace of the cluster that made the VM.
+// The adaptor sets it only if the user has added it to TAGS.
 const ClusterTag = "caa-cluster-uid"
 
 // Instance is one VM, or what is left of one.
@@ -35,6 +36,10 @@ type Instance struct {
 	Created time.Time
 	// Size is the cloud's name for the machine type: "m6a.large".
 	Size string
+	// Subnet and Image are empty where the cloud's list does not give them.
+	Subnet, Image string
+	// Dismantled says that an interrupted teardown has already deleted the VM's boot disk.
+	Dismantled bool
 	// Tags are the VM's or, once it is gone, those of its side resources.
 	Tags map[string]string
 	// Resources are the side resources that the adaptor made for this VM, and that a

@@ -27,13 +27,13 @@ func TestMoto(t *testing.T) {
 	m := startMoto(t)
 	f := newFixture(t, m, nil)
 	f.cluster.StartCollector(t)
-	f.endToEnd(traits{noBackdating: true})
-
 	id, peerPod := f.leak("halfway")
 	m.DropVM(id)
 	f.gc(cli.ExitClean, "--yes", "--min-age=0")
 	f.wantGone(id)
 	f.cluster.AwaitGone(t, peerPod)
+
+	f.endToEnd(traits{noBackdating: true})
 }
 
 func TestLibvirt(t *testing.T) {
@@ -60,7 +60,7 @@ func TestLibvirt(t *testing.T) {
 	t.Run("end to end", func(t *testing.T) {
 		f := newFixture(t, d, faults)
 		f.cluster.StartCollector(t)
-		f.endToEnd(traits{noTags: true})
+		f.endToEnd(traits{noTags: true, noDeleteWithVM: true})
 	})
 }
 
@@ -135,6 +135,29 @@ func (m *moto) Create(v cloudtest.VM) string {
 	_, err = m.ec2.AssociateAddress(ctx, &ec2.AssociateAddressInput{AllocationId: address.AllocationId, NetworkInterfaceId: nicID})
 	m.must(err)
 	return id
+}
+
+func (m *moto) AttachDisk(id string, disk cloudtest.DataDisk) string {
+	ctx := m.Context()
+	volume, err := m.ec2.CreateVolume(ctx, &ec2.CreateVolumeInput{AvailabilityZone: aws.String(awstest.Region + "a"), Size: aws.Int32(int32(disk.GiB))})
+	m.must(err)
+	device := aws.String("/dev/xvdb")
+	_, err = m.ec2.AttachVolume(ctx, &ec2.AttachVolumeInput{InstanceId: &id, VolumeId: volume.VolumeId, Device: device})
+	m.must(err)
+	_, err = m.ec2.ModifyInstanceAttribute(ctx, &ec2.ModifyInstanceAttributeInput{
+		InstanceId: &id,
+		BlockDeviceMappings: []types.InstanceBlockDeviceMappingSpecification{
+			{DeviceName: device, Ebs: &types.EbsInstanceBlockDeviceSpecification{DeleteOnTermination: &disk.DeletedWithVM}},
+		},
+	})
+	m.must(err)
+	return *volume.VolumeId
+}
+
+func (m *moto) HasDisk(id string) bool {
+	out, err := m.ec2.DescribeVolumes(m.Context(), &ec2.DescribeVolumesInput{Filters: []types.Filter{{Name: aws.String("volume-id"), Values: []string{id}}}})
+	m.must(err)
+	return len(out.Volumes) > 0
 }
 
 func (m *moto) Left(id string) (left []string) {

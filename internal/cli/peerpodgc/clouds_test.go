@@ -27,11 +27,13 @@ func on[B cloudtest.Backend](t *testing.T, isolate func(*testing.T), start func(
 
 func TestEndToEndOnTheOtherClouds(t *testing.T) {
 	testcluster.Shared(t).StartCollector(t)
-	t.Run("azure", func(t *testing.T) { on(t, azuretest.Isolate, azuretest.Start).endToEnd(traits{}) })
-	t.Run("gcp", func(t *testing.T) { on(t, gcptest.Isolate, gcptest.Start).endToEnd(traits{}) })
-	t.Run("ibmcloud", func(t *testing.T) { on(t, ibmiamtest.Isolate, ibmvpctest.Start).endToEnd(traits{}) })
-	t.Run("ibmcloud-powervs", func(t *testing.T) { on(t, ibmiamtest.Isolate, powervstest.Start).endToEnd(traits{noTags: true}) })
-	t.Run("alibabacloud", func(t *testing.T) { on(t, alibabatest.Isolate, alibabatest.Start).endToEnd(traits{}) })
+	t.Run("azure", func(t *testing.T) { on(t, azuretest.Isolate, azuretest.Start).endToEnd(traits{experimental: true}) })
+	t.Run("gcp", func(t *testing.T) { on(t, gcptest.Isolate, gcptest.Start).endToEnd(traits{experimental: true}) })
+	t.Run("ibmcloud", func(t *testing.T) { on(t, ibmiamtest.Isolate, ibmvpctest.Start).endToEnd(traits{experimental: true}) })
+	t.Run("ibmcloud-powervs", func(t *testing.T) {
+		on(t, ibmiamtest.Isolate, powervstest.Start).endToEnd(traits{experimental: true, noTags: true})
+	})
+	t.Run("alibabacloud", func(t *testing.T) { on(t, alibabatest.Isolate, alibabatest.Start).endToEnd(traits{experimental: true}) })
 }
 
 func TestAzureLeftoversGoAndAnotherGroupsPeerPodStays(t *testing.T) {
@@ -43,13 +45,15 @@ func TestAzureLeftoversGoAndAnotherGroupsPeerPodStays(t *testing.T) {
 	elsewhere := strings.Replace(f.backend.UnusedID(), azuretest.Group, "other", 1)
 	held, spared := f.orphan("absent", elsewhere), f.keep(stray)
 
-	f.wantVerdicts(f.report(cli.ExitClean, "--yes"), verdicts{halfway: peerpod.Gone, stray: peerpod.Unclaimed, elsewhere: peerpod.Unknown})
+	f.wantVerdicts(f.report(cli.ExitIncomplete, "--yes"), verdicts{halfway: peerpod.Gone, stray: peerpod.Unclaimed, elsewhere: peerpod.Unknown})
 	f.wantGone(halfway)
 	f.cluster.AwaitGone(t, released)
 	spared()
-	f.gc(cli.ExitClean, "--yes", "--instance", stray)
+	f.gc(cli.ExitIncomplete, "--yes", "--instance", stray, "--allow-unclaimed")
 	f.wantGone(stray)
 	f.wantHeld(held)
+	f.gc(cli.ExitClean, "--yes", "--instance", elsewhere, "--allow-unclaimed")
+	f.cluster.AwaitGone(t, held)
 }
 
 func TestAVMThatTheListMissesDoesNotGoAsLeftovers(t *testing.T) {
@@ -69,7 +73,7 @@ func TestAnAzureVMGoesByItsName(t *testing.T) {
 		t.Errorf("want the name alone, and once, in:\n%s", table)
 	}
 	f.wantSaid(f.gc(cli.ExitClean, "--check", "-o", "wide").Stdout, strings.ToLower(id))
-	f.gc(cli.ExitClean, "--yes", "--instance", path.Base(id))
+	f.gc(cli.ExitClean, "--yes", "--instance", path.Base(id), "--allow-unclaimed")
 	f.wantGone(id)
 	spared()
 }

@@ -1,5 +1,5 @@
-// Package peerpodgc is `kubectl peerpod-gc`. It reads the cloud and the clusters, has
-// package peerpod judge them, and hands the teardown to the change engine.
+// Package peerpodgc is the command line of `kubectl peerpod-gc`: its flags, questions and
+// printing. Package teardown reads and decides.
 package peerpodgc
 
 import (
@@ -11,23 +11,27 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/cli"
-	"github.com/kubectl-owner/kubectl-owner/internal/cloud/providers"
+	"github.com/kubectl-owner/kubectl-owner/internal/engine/teardown"
 	"github.com/kubectl-owner/kubectl-owner/internal/text"
 )
 
-const long = `Find the cloud VMs that have outlived their peer pods, and tear them down.
+var long = `Find the cloud VMs that have outlived their peer pods, and tear them down.
 
 Pods, PeerPods and the provider's own list of VMs are joined, and each pod VM gets a verdict:
 
   dangling   this cluster's, and no pod uses it: it is torn down, and its PeerPod released
   gone       only its PeerPod is left: that is released
-  unclaimed  nothing ties it to this cluster: it goes only if --instance or --tag picks it
+  unclaimed  nothing ties it to this cluster: it goes only if you pick it, and accept the risk
   in-use, young, foreign, unknown: never touched
 
-Each verdict is checked again just before the delete. A teardown cannot be undone.
+Each verdict is checked again just before the delete. A teardown cannot be undone. The plan names
+every disk, and a VM that would take a data disk with it is left alone.
 
 Every namespace is covered. The provider, region and credentials come from the adaptor's ConfigMap
-and Secret, and otherwise from the SDK's usual sources; -n says which namespace the adaptor is in.`
+and Secret, and otherwise from the SDK's usual sources; -n says which namespace the adaptor is in.
+
+These providers are experimental, since they have been tested only against fakes:
+` + strings.Join(teardown.ExperimentalProviders(), ", ") + "."
 
 const examples = `  # Report, and change nothing
   kubectl peerpod-gc --check
@@ -38,10 +42,10 @@ const examples = `  # Report, and change nothing
   # Spare whatever is in use in two more clusters that share the cloud account
   kubectl peerpod-gc --also-context staging --also-context dev
 
-  # Also tear down a VM that has no PeerPod
+  # Also tear down a VM that has no PeerPod, after a question of its own
   kubectl peerpod-gc --instance i-0123456789abcdef0
 
-  # Clear up after one crash-looping pod
+  # Clear up after one crash-looping pod; take out of the list any VM that stands apart
   kubectl peerpod-gc --pod web-0 -o name > vms.txt
   kubectl peerpod-gc --pod web-0 --instances-from vms.txt --max-deletions 400`
 
@@ -75,7 +79,7 @@ func New(env *cli.Env) *cobra.Command {
 	}
 	flags := o.cmd.Flags()
 	flags.BoolVar(&o.check, "check", false, "Only report; works without access to the cloud, too")
-	cli.AddChoiceFlag(o.cmd, &o.provider, "provider", "Cloud, in place of the adaptor's CLOUD_PROVIDER", supported()...)
+	cli.AddChoiceFlag(o.cmd, &o.provider, "provider", "Cloud, in place of the adaptor's CLOUD_PROVIDER", teardown.Providers()...)
 	flags.StringVar(&o.region, "region", "", "Region or zone, in place of the adaptor's")
 	flags.StringVar(&o.endpoint, "endpoint", "", "URL of the cloud's API, or a libvirt URI, in place of the adaptor's")
 	flags.StringVar(&o.secret, "adaptor-secret", "peer-pods-secret", "Secret with the adaptor's cloud credentials; empty to use your own")
@@ -88,19 +92,12 @@ func New(env *cli.Env) *cobra.Command {
 	flags.StringSliceVar(&o.instances, "instance", nil, "Also tear down the unclaimed VM with this `ID`; may be repeated")
 	flags.StringVar(&o.instancesFrom, "instances-from", "", "Read such IDs from a `FILE`, one a line, or from stdin with -")
 	flags.StringArrayVar(&o.tags, "tag", nil, "Also tear down the unclaimed VMs tagged `KEY=VALUE`; if repeated, all must match")
-	flags.BoolVar(&o.allowUnclaimed, "allow-unclaimed", false, "Accept that --tag may match another cluster's live VMs")
+	flags.BoolVar(&o.allowUnclaimed, "allow-unclaimed", false, "Accept that a VM which you pick may be another cluster's, and in use")
 	flags.IntVar(&o.maxDeletions, "max-deletions", 50, "Refuse a plan that tears down more VMs than this")
 	o.failOn.AddFlag(o.cmd)
 	o.out = cli.NewOutput(env, o.cmd, "name")
 	o.writes = cli.NewWrites(env, o.cmd, o.out)
 	return o.cmd
-}
-
-func supported() (names []string) {
-	for _, driver := range providers.All {
-		names = append(names, driver.Name)
-	}
-	return names
 }
 
 func (o *options) validate(args []string) error {
@@ -116,8 +113,8 @@ func (o *options) validate(args []string) error {
 		problem = "--max-deletions cannot be negative"
 	case o.reportsOnly() && o.writes.Yes:
 		problem = "--check and -o name only report, so they cannot go with --yes"
-	case o.allowUnclaimed && len(o.tags) == 0:
-		problem = "--allow-unclaimed answers the question that --tag raises, so it needs --tag"
+	case o.allowUnclaimed && len(o.tags)+len(o.instances) == 0 && o.instancesFrom == "":
+		problem = "--allow-unclaimed picks no VM itself, so it needs --tag, --instance or --instances-from"
 	case slices.Contains(o.alsoContexts, ""):
 		problem = "--also-context needs the name of a context"
 	case o.cmd.Flags().Changed("pod") && (o.pod == "" || strings.Contains(o.pod, "/")):
@@ -143,7 +140,7 @@ func (o *options) command(args ...string) string {
 				words = append(words, "--"+name, value)
 			}
 		} else if flag.Changed {
-			words = append(words, "--"+name, withoutPassword(flag.Value.String()))
+			words = append(words, "--"+name, teardown.WithoutPassword(flag.Value.String()))
 		}
 	}
 	return o.env.WithClusterFlags(text.Command(words...))

@@ -52,7 +52,7 @@ func TestAPodThatAppearsAfterThePlanSavesItsVM(t *testing.T) {
 		f.pod("named", corev1.PodPending)
 		f.peerPod(f.pod("leaked", corev1.PodRunning), leaked)
 	})
-	f.wantSaid(f.gc(cli.ExitFindings, "--yes", "--instance", named).Stdout, "its verdict is now in-use")
+	f.wantSaid(f.gc(cli.ExitFindings, "--yes", "--instance", named, "--allow-unclaimed").Stdout, "its verdict is now in-use")
 	spared()
 	f.wantHeld(peerPod)
 	f.wantGone(doomed)
@@ -91,7 +91,7 @@ func TestAPeerPodIsHeldUntilItsVMIsGone(t *testing.T) {
 func TestNotFoundInTheWrongPlaceProvesNothing(t *testing.T) {
 	f := onAWS(t)
 	id, peerPod := f.leak("web")
-	f.wantVerdicts(f.report(cli.ExitClean, "--yes", "--region", "us-east-2"), verdicts{id: peerpod.Unknown})
+	f.wantVerdicts(f.report(cli.ExitIncomplete, "--yes", "--region", "us-east-2"), verdicts{id: peerpod.Unknown})
 	f.wantHeld(peerPod)
 }
 
@@ -122,7 +122,10 @@ func TestNamingVMs(t *testing.T) {
 	untouched()
 
 	f.stdin = "\ufeff# checked\r\n " + a + " \r\n\r\n" + b + " # twice\r\n" + b
-	f.gc(cli.ExitClean, "--yes", "--instances-from", "-", "--max-deletions=2")
+	f.wantSaid(f.gc(cli.ExitFindings, "--yes", "--instances-from", "-").Stderr, "add --allow-unclaimed")
+	f.wantSaid(f.gc(cli.ExitFindings, "--yes", "--instance", a).Stderr, "add --allow-unclaimed")
+	untouched()
+	f.gc(cli.ExitClean, "--yes", "--instances-from", "-", "--max-deletions=2", "--allow-unclaimed")
 	f.wantGone(a, b)
 	f.wantSaid(f.gc(cli.ExitClean, "--yes", "--instances-from", "-").Stderr, "Named, but not found")
 	spared()
@@ -136,17 +139,17 @@ func TestAThousandVMsOfOnePod(t *testing.T) {
 	}
 	f.vm("other", old, nil)
 	f.faults.Set(nil)
-	doc := f.report(cli.ExitClean, "--check")
+	doc := f.report(cli.ExitFindings, "--check")
 	// The server's pages hold a tenth of what EC2's do.
 	if calls := f.faults.Count(cloudtest.Read); len(doc.Instances) != 1000 || calls != 21 {
 		t.Errorf("%d VMs took %d calls", len(doc.Instances), calls)
 	}
-	if got, want := checks(doc), []string{peerpod.CheckControllerAbsent, peerpod.CheckPileUp, peerpod.CheckUnclaimed}; !slices.Equal(got, want) {
+	if got, want := checks(doc), []string{peerpod.CheckPileUp, peerpod.CheckControllerAbsent, peerpod.CheckUnclaimed, peerpod.CheckTagUnset}; !slices.Equal(got, want) {
 		t.Errorf("found %v, want %v", got, want)
 	}
-	f.wantSaid(f.gc(cli.ExitClean, "--check").Stdout, "… and 996 more named after loop", "999 unclaimed (999 × m6a.large)", "--pod loop -o name")
+	f.wantSaid(f.gc(cli.ExitFindings, "--check").Stdout, "… and 996 more like these, named after loop", "999 unclaimed (999 × m6a.large)", "--pod loop -o name")
 
-	f.stdin = f.gc(cli.ExitClean, "--pod", "loop", "-o", "name").Stdout
+	f.stdin = f.gc(cli.ExitFindings, "--pod", "loop", "-o", "name").Stdout
 	f.wantSaid(f.gc(cli.ExitFailed, "--pod", "loop", "--instances-from", "-", "--yes").Stderr, "998 VMs, and --max-deletions is 50")
 	if writes := f.faults.Count(cloudtest.Write); writes > 0 {
 		t.Errorf("%d writes were made", writes)
@@ -163,7 +166,10 @@ func TestTheWayOutOfAPileUpCanBePasted(t *testing.T) {
 	doc := f.report(cli.ExitFindings, "--check")
 	remedy := doc.Findings[slices.Index(checks(doc), peerpod.CheckPileUp)].Remedy
 	shell := isolated(f.cluster.Shell(t, "kubectl", "kubectl-peerpod_gc"))
-	shell.Exits(t, 0, "/bin/sh", "-c", remedy+" --yes")
+	untouched := f.keep(pile...)
+	shell.Exits(t, 1, "/bin/sh", "-c", remedy+" --yes")
+	untouched()
+	shell.Exits(t, 0, "/bin/sh", "-c", remedy+" --yes --allow-unclaimed")
 	f.wantGone(pile...)
 	spared()
 }
@@ -215,7 +221,7 @@ func TestLeastRights(t *testing.T) {
 	f.pod("job", corev1.PodFailed)
 	system := rule("", "namespaces", "get")
 	system.ResourceNames = []string{"kube-system"}
-	adaptor := testcluster.Grant{Namespace: usualNamespaces[0], Rules: []rbacv1.PolicyRule{rule("", "configmaps", "get"), rule("", "secrets", "get")}}
+	adaptor := testcluster.Grant{Namespace: adaptorNamespace, Rules: []rbacv1.PolicyRule{rule("", "configmaps", "get"), rule("", "secrets", "get"), rule("", "serviceaccounts", "get"), rule("apps", "daemonsets", "list")}}
 	rules := []rbacv1.PolicyRule{system, rule("apps", "deployments", "list"), rule(peerpod.PeerPodKind.Group, "peerpods", "get", "list", "patch", "delete")}
 	pods := rule("", "pods", "get", "list")
 
@@ -224,10 +230,11 @@ func TestLeastRights(t *testing.T) {
 	f.wantVerdicts(f.report(cli.ExitIncomplete, "--yes"), verdicts{id: peerpod.Unknown, job: peerpod.Unknown})
 	untouched()
 
+	absent := f.orphan("absent", f.backend.UnusedID())
 	f.kubeconfig = f.cluster.User(t, adaptor, testcluster.Grant{Rules: append(rules, pods)}).Kubeconfig
 	f.gc(cli.ExitClean, "--yes")
 	f.wantGone(id, job)
-	f.cluster.AwaitGone(t, peerPod)
+	f.cluster.AwaitGone(t, peerPod, absent)
 }
 
 func TestWithoutTheCloud(t *testing.T) {
@@ -263,7 +270,7 @@ func TestTheUsersCredentials(t *testing.T) {
 func TestController(t *testing.T) {
 	f := onAWS(t)
 	f.wantSaid(f.gc(cli.ExitFindings, "--check", "--fail-on", string(finding.Warning)).Stdout, "is not deployed", "resourceCtrl.enabled=true")
-	for ready, want := range [][]string{{peerpod.CheckControllerNotReady}, nil} {
+	for ready, want := range [][]string{{peerpod.CheckControllerNotReady, peerpod.CheckTagUnset}, {peerpod.CheckTagUnset}} {
 		deployment := f.cluster.LoadIn(t, f.namespace, fmt.Sprintf(`
 apiVersion: apps/v1
 kind: Deployment

@@ -6,8 +6,7 @@ import (
 	"time"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/change"
-	"github.com/kubectl-owner/kubectl-owner/internal/cloud"
-	"github.com/kubectl-owner/kubectl-owner/internal/finding"
+	"github.com/kubectl-owner/kubectl-owner/internal/engine/teardown"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/peerpod"
 	"github.com/kubectl-owner/kubectl-owner/internal/plan"
@@ -19,38 +18,30 @@ import (
 type document struct {
 	*report.Report
 	// Place is absent if the cloud could not be reached.
-	Place     *place     `json:"place,omitempty"`
-	Instances []instance `json:"instances"`
-	Totals    []*total   `json:"totals"`
+	Place     *teardown.Place `json:"place,omitempty"`
+	Instances []instance      `json:"instances"`
+	Totals    []*total        `json:"totals"`
 
-	survey     peerpod.Survey
-	judgements []peerpod.Judgement
-	piles      map[string][]peerpod.Judgement
-	// done are the VMs and PeerPods that this run removed.
-	done map[inventory.Ref]bool
-}
-
-type place struct {
-	Provider string `json:"provider"`
-	cloud.Place
-}
-
-func (p place) String() string {
-	whose := map[cloud.Source]string{cloud.Cluster: ", with the adaptor's credentials", cloud.Environment: ", with your credentials"}
-	return p.Provider + " " + p.Place.String() + whose[p.Credentials]
+	inspection *teardown.Inspection
 }
 
 type instance struct {
-	ID            string          `json:"id"`
-	Name          string          `json:"name"`
-	Provider      string          `json:"provider"`
-	Verdict       peerpod.Verdict `json:"verdict"`
-	Reason        string          `json:"reason"`
-	State         vm.State        `json:"state,omitempty"`
-	Size          string          `json:"size,omitempty"`
-	CreatedAt     time.Time       `json:"createdAt,omitzero"`
-	PeerPods      []inventory.Ref `json:"peerPods"`
-	SideResources []vm.Resource   `json:"sideResources"`
+	ID            string            `json:"id"`
+	Name          string            `json:"name"`
+	Provider      string            `json:"provider"`
+	Verdict       peerpod.Verdict   `json:"verdict"`
+	Reason        string            `json:"reason"`
+	State         vm.State          `json:"state,omitempty"`
+	Size          string            `json:"size,omitempty"`
+	CreatedAt     time.Time         `json:"createdAt,omitzero"`
+	PeerPods      []inventory.Ref   `json:"peerPods"`
+	SideResources []vm.Resource     `json:"sideResources"`
+	Subnet        string            `json:"subnet,omitempty"`
+	Image         string            `json:"image,omitempty"`
+	Tags          map[string]string `json:"tags,omitempty"`
+	// Evidence is given for an unclaimed VM, and Disks for one that was to be torn down.
+	Evidence string    `json:"evidence,omitempty"`
+	Disks    []vm.Disk `json:"disks,omitempty"`
 }
 
 // total counts the VMs of one verdict and size.
@@ -61,15 +52,19 @@ type total struct {
 	TornDown int             `json:"tornDown"`
 }
 
-func newDocument(r *report.Report, survey peerpod.Survey, judgements []peerpod.Judgement) *document {
+func newDocument(inspection *teardown.Inspection) *document {
 	d := &document{
-		Report: r, Instances: []instance{}, Totals: []*total{},
-		survey: survey, judgements: judgements, piles: peerpod.Piles(judgements), done: map[inventory.Ref]bool{},
+		Report: report.Narrow(inspection.Survey.Here, slices.Clone(inspection.Findings), slices.Clone(inspection.Gaps)),
+		Place:  inspection.Place, Instances: []instance{}, Totals: []*total{}, inspection: inspection,
 	}
-	for _, j := range judgements {
+	for _, j := range inspection.Judgements {
 		i := instance{
 			ID: j.ID, Name: j.Name, Provider: j.Provider, Verdict: j.Verdict, Reason: j.Reason, State: j.State, Size: j.Size,
 			CreatedAt: j.Created.UTC(), PeerPods: []inventory.Ref{}, SideResources: append([]vm.Resource{}, j.Resources...),
+			Subnet: j.Subnet, Image: j.Image, Tags: j.Tags,
+		}
+		if j.Batch != nil {
+			i.Evidence = j.Batch.Evidence
 		}
 		for _, peerPod := range j.PeerPods {
 			i.PeerPods = append(i.PeerPods, peerPod.Ref())
@@ -94,27 +89,23 @@ func (d *document) totalOf(j peerpod.Judgement) *total {
 	return d.Totals[len(d.Totals)-1]
 }
 
-func (d *document) markTornDown(outcomes []change.Outcome) {
-	for _, outcome := range outcomes {
-		d.done[outcome.Object] = outcome.Status == plan.Done
-	}
-	for _, j := range d.judgements {
-		if d.done[j.Ref()] {
-			d.totalOf(j).TornDown++
-		}
+// addDisks adds those that were read for the plan.
+func (d *document) addDisks() {
+	for i, j := range d.inspection.Judgements {
+		d.Instances[i].Disks = j.Disks
 	}
 }
 
-// mended reports whether this run has dealt with the finding.
-func (d *document) mended(f finding.Finding) bool {
-	if f.Check != peerpod.CheckPileUp {
-		return d.done[f.Object]
+// markTornDown counts the VMs that this run removed, and returns them together with the PeerPods.
+func (d *document) markTornDown(outcomes []change.Outcome) map[inventory.Ref]bool {
+	removed := map[inventory.Ref]bool{}
+	for _, outcome := range outcomes {
+		removed[outcome.Object] = outcome.Status == plan.Done
 	}
-	worst := peerpod.Unclaimed
-	if f.Severity == finding.Error {
-		worst = peerpod.Dangling
+	for _, j := range d.inspection.Judgements {
+		if removed[j.Ref()] {
+			d.totalOf(j).TornDown++
+		}
 	}
-	return !slices.ContainsFunc(d.piles[d.survey.Naming.Stem(f.Object.Name)], func(j peerpod.Judgement) bool {
-		return j.Verdict == worst && !d.done[j.Ref()]
-	})
+	return removed
 }

@@ -29,8 +29,13 @@ import (
 func TestMain(m *testing.M) { testcluster.Main(m) }
 
 const (
-	peerPodVersion = "confidentialcontainers.org/v1alpha1"
-	old            = 3 * time.Hour
+	peerPodVersion   = "confidentialcontainers.org/v1alpha1"
+	adaptorNamespace = "confidential-containers-system"
+	// Unless a test says otherwise, the adaptor is older than the pods, and those than their VMs.
+	old        = 3 * time.Hour
+	day        = 24 * time.Hour
+	podAge     = 10 * day
+	installAge = 100 * day
 )
 
 var crdInstalled sync.Map
@@ -46,6 +51,7 @@ type fixture struct {
 	kubeconfig string
 	stdin      string
 	made       int
+	ages       map[string]time.Duration
 }
 
 func newFixture(t *testing.T, backend cloudtest.Backend, faults *cloudtest.Faults) *fixture {
@@ -66,8 +72,9 @@ func onAWS(t *testing.T) *fixture {
 func fixtureOn(t *testing.T, c *testcluster.Cluster, backend cloudtest.Backend) *fixture {
 	if _, installed := crdInstalled.LoadOrStore(c, true); !installed {
 		c.InstallCRDs(t, cmp.Or(testcluster.UpstreamCRDs("peer-pods"), "testdata/peerpod-crd.yaml"))
+		c.Load(t, "{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: kata-remote}, handler: kata-remote}")
 	}
-	f := &fixture{T: t, cluster: c, backend: backend, namespace: c.Namespace(t), kubeconfig: c.Kubeconfig}
+	f := &fixture{T: t, cluster: c, backend: backend, namespace: c.Namespace(t), kubeconfig: c.Kubeconfig, ages: map[string]time.Duration{}}
 	pods, peerPods := c.Resource(t, "v1", "Pod", f.namespace), c.Resource(t, peerPodVersion, "PeerPod", f.namespace)
 	t.Cleanup(func() {
 		ctx := context.WithoutCancel(t.Context())
@@ -99,17 +106,18 @@ func (f *fixture) configure(config cloud.Config) {
 			settings[key] = value
 		}
 	}
-	replace(f, "ConfigMap", configMapName, settings)
+	replace(f, "ConfigMap", peerpod.ConfigMapName, settings)
 	replace(f, "Secret", "peer-pods-secret", credentials)
 	replace(f, "Secret", "ssh-key-secret", config.SSH)
 }
 
 func replace[T string | []byte](f *fixture, kind, name string, data map[string]T) {
-	_ = f.cluster.Resource(f, "v1", kind, usualNamespaces[0]).Delete(f.Context(), name, metav1.DeleteOptions{})
+	_ = f.cluster.Resource(f, "v1", kind, adaptorNamespace).Delete(f.Context(), name, metav1.DeleteOptions{})
 	if len(data) > 0 {
 		encoded, err := json.Marshal(data)
 		f.must(err)
-		f.cluster.Load(f, fmt.Sprintf("apiVersion: v1\nkind: %s\nmetadata: {namespace: %s, name: %s}\ndata: %s", kind, usualNamespaces[0], name, encoded))
+		manifest := fmt.Sprintf("apiVersion: v1\nkind: %s\nmetadata: {namespace: %s, name: %s}\ndata: %s", kind, adaptorNamespace, name, encoded)
+		f.backdate(f.cluster.Load(f, manifest)[0], installAge)
 	}
 }
 
@@ -118,20 +126,36 @@ func (f *fixture) clusterTag() map[string]string {
 }
 
 func (f *fixture) vm(pod string, age time.Duration, tags map[string]string) string {
+	return f.vmLike(pod, age, cloudtest.VM{Tags: tags})
+}
+
+func (f *fixture) vmLike(pod string, age time.Duration, like cloudtest.VM) string {
 	f.made++
-	return f.backend.Create(cloudtest.VM{Name: fmt.Sprintf("podvm-%s-%08x", pod, f.made), Created: time.Now().Add(-age), Tags: tags})
+	like.Name, like.Created = fmt.Sprintf("podvm-%s-%08x", pod, f.made), time.Now().Add(-age)
+	id := f.backend.Create(like)
+	f.ages[id] = age
+	return id
 }
 
 func (f *fixture) pod(name string, phase corev1.PodPhase) *unstructured.Unstructured {
-	return f.cluster.LoadIn(f, f.namespace, fmt.Sprintf(`
+	return f.podOfClass(name, phase, "kata-remote")
+}
+
+func (f *fixture) podOfClass(name string, phase corev1.PodPhase, class string) *unstructured.Unstructured {
+	return f.backdate(f.cluster.LoadIn(f, f.namespace, fmt.Sprintf(`
 apiVersion: v1
 kind: Pod
 metadata: {name: %s}
-spec: {containers: [{name: app, image: app}]}
-status: {phase: %s}`, name, phase))[0]
+spec: {runtimeClassName: %s, containers: [{name: app, image: app}]}
+status: {phase: %s}`, name, cmp.Or(class, "null"), phase))[0], podAge)
 }
 
+// peerPod is as old as its VM.
 func (f *fixture) peerPod(pod *unstructured.Unstructured, id string) *unstructured.Unstructured {
+	return f.backdate(f.newPeerPod(pod, id), cmp.Or(f.ages[id], old))
+}
+
+func (f *fixture) newPeerPod(pod *unstructured.Unstructured, id string) *unstructured.Unstructured {
 	f.made++
 	return f.cluster.LoadIn(f, f.namespace, fmt.Sprintf(`
 apiVersion: %s

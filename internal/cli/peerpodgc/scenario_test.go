@@ -3,6 +3,7 @@ package peerpodgc
 import (
 	"net/http"
 	"os"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -26,10 +27,12 @@ func TestKilledAtAnyStep(t *testing.T) {
 	onAWS(t).killedAtAnyStep(func(id string) string { return id })
 }
 
-// traits are what a back end cannot do.
+// traits are how a provider or its back end differs from the usual.
 type traits struct {
-	noTags       bool
-	noBackdating bool // every VM is new, whatever is asked for
+	noTags         bool
+	experimental   bool
+	noDeleteWithVM bool // a data disk cannot be set to be deleted with its VM
+	noBackdating   bool // every VM is new, whatever is asked for
 }
 
 // endToEnd has a VM of every verdict, and is the same for every provider.
@@ -43,6 +46,8 @@ func (f *fixture) endToEnd(can traits) {
 	donePeerPod := f.peerPod(f.pod("job", corev1.PodSucceeded), done)
 	absent := f.backend.UnusedID()
 	absentPeerPod := f.orphan("absent", absent)
+
+	keptDisk := f.backend.AttachDisk(leaked, cloudtest.DataDisk{Name: "pvc-kept", GiB: 200})
 
 	want := verdicts{
 		inUse: peerpod.InUse, bare: peerpod.InUse, unclaimed: peerpod.Unclaimed,
@@ -66,12 +71,22 @@ func (f *fixture) endToEnd(can traits) {
 		young := f.vm("young", time.Minute, nil)
 		defer f.wantHeld(f.orphan("young", young))
 		want[young], kept = peerpod.Young, append(kept, young)
+
+		// Another cluster's VM, whose PeerPod has just been copied here.
+		copied, pod := f.vm("copied", 2*day, nil), f.pod("copied", corev1.PodFailed)
+		defer f.wantHeld(f.newPeerPod(pod, copied))
+		want[copied], kept = peerpod.Unknown, append(kept, copied)
 	}
 
 	untouched, spared, unclaimedSpared := f.keep(doomed...), f.keep(kept...), f.keep(unclaimed)
 	f.wantVerdicts(f.report(cli.ExitFindings, "--check", minAge), want)
 	for _, mode := range []string{"--dry-run=none", "--dry-run=client", "--dry-run=server"} {
-		f.wantSaid(f.gc(cli.ExitFindings, mode, minAge).Stderr, "cannot be undone", "This acts on")
+		result := f.gc(cli.ExitFindings, mode, minAge)
+		f.wantSaid(result.Stderr, "cannot be undone", "This acts on")
+		f.wantSaid(result.Stdout, "this also deletes boot disk", "This keeps data disk "+keptDisk)
+		if strings.Contains(result.Stderr, "is experimental") != can.experimental {
+			f.Errorf("experimental is %t, but the plan says:\n%s", can.experimental, result.Stderr)
+		}
 	}
 	untouched()
 	f.wantHeld(stuck, donePeerPod)
@@ -84,10 +99,30 @@ func (f *fixture) endToEnd(can traits) {
 		f.Errorf("a second run planned %+v", again.Changes)
 	}
 
-	f.gc(cli.ExitClean, "--yes", "--instance", unclaimed, minAge)
+	f.gc(cli.ExitFindings, "--yes", "--instance", unclaimed, minAge)
+	unclaimedSpared()
+	f.gc(cli.ExitClean, "--yes", "--instance", unclaimed, "--allow-unclaimed", minAge)
 	f.wantGone(unclaimed)
 	spared()
 	f.wantHeld(livePeerPod)
+	if !f.backend.HasDisk(keptDisk) {
+		f.Errorf("%s was destroyed", keptDisk)
+	}
+	if !can.noDeleteWithVM {
+		f.sparesDataDisk(minAge)
+	}
+}
+
+func (f *fixture) sparesDataDisk(minAge string) {
+	id, peerPod := f.leak("stateful")
+	disk := f.backend.AttachDisk(id, cloudtest.DataDisk{Name: "pvc-doomed", GiB: 500, DeletedWithVM: true})
+	spared := f.keep(id)
+	f.wantSaid(f.gc(cli.ExitFindings, "--yes", "--fail-on=never", minAge).Stdout, "Left alone", "the data disk "+disk, "would be deleted with the VM")
+	spared()
+	f.wantHeld(peerPod)
+	if !f.backend.HasDisk(disk) {
+		f.Errorf("%s was destroyed", disk)
+	}
 }
 
 // killedAtAnyStep kills the real binary at each write in turn, to the cloud or to the cluster.

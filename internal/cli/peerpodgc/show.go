@@ -14,7 +14,8 @@ import (
 	"github.com/kubectl-owner/kubectl-owner/internal/vm"
 )
 
-const examplesOfPile = 2
+// examplesOfFolded is how many rows stand for many that are alike.
+const examplesOfFolded = 2
 
 var tones = map[peerpod.Verdict]report.Tone{
 	peerpod.Dangling: report.Bad, peerpod.Gone: report.Bad, peerpod.Unclaimed: report.Caution,
@@ -28,10 +29,13 @@ func (o *options) show(doc *document) error {
 	}
 	page, prose := o.out.Page(), o.out.Prose()
 	if o.out.String() == "name" {
-		for _, j := range doc.judgements {
+		for _, j := range doc.inspection.Judgements {
 			if j.Verdict == peerpod.Dangling || j.Verdict == peerpod.Unclaimed {
 				page.Line(report.Cell{Text: j.ID})
 			}
+		}
+		for _, batch := range peerpod.Batches(doc.inspection.Judgements) {
+			prose.Say("Unclaimed: " + batch.String())
 		}
 		prose.Gaps(doc.Gaps)
 		return page.Err()
@@ -40,13 +44,12 @@ func (o *options) show(doc *document) error {
 		prose.Say("Pod VMs in " + doc.Place.String() + ":")
 		prose.Blank()
 	}
-	if len(doc.judgements) > 0 {
+	if len(doc.inspection.Judgements) > 0 {
 		showVerdicts(page, doc)
 		prose.Blank()
 	}
-	beyondTable := []string{peerpod.CheckPileUp, peerpod.CheckControllerAbsent, peerpod.CheckControllerNotReady}
 	for _, f := range doc.Findings {
-		if slices.Contains(beyondTable, f.Check) {
+		if f.Check == peerpod.CheckPileUp || peerpod.IsAboutSetup(f) && (o.check || f.Severity != finding.Info) {
 			showFinding(prose, f)
 		}
 	}
@@ -70,20 +73,18 @@ func showVerdicts(page *report.Page, doc *document) {
 		headers = append(headers, "STATE", "EVIDENCE")
 	}
 	var rows []report.Row
-	for rest := doc.judgements; len(rest) > 0; {
-		alike, first := 1, rest[0]
-		for doc.piles[first.Pile()] != nil && alike < len(rest) && rest[alike].Verdict == first.Verdict && rest[alike].Pile() == first.Pile() {
-			alike++
-		}
+	piles := peerpod.Piles(doc.inspection.Judgements)
+	for rest := doc.inspection.Judgements; len(rest) > 0; {
+		alike, what := countAlike(rest, piles)
 		shown := alike
-		if !page.Wide && !page.NoHeaders && alike > examplesOfPile+1 {
-			shown = examplesOfPile
+		if !page.Wide && !page.NoHeaders && alike > 2*examplesOfFolded {
+			shown = examplesOfFolded
 		}
 		for _, j := range rest[:shown] {
 			rows = append(rows, verdictRow(j, doc, page.Wide))
 		}
 		if shown < alike {
-			rows[len(rows)-1].After = "… and " + text.Number(alike-shown) + " more named after " + first.Pile() + "; -o wide lists them all."
+			rows[len(rows)-1].After = "… and " + text.Number(alike-shown) + " more " + what + "; -o wide lists them all."
 		}
 		rest = rest[alike:]
 	}
@@ -91,26 +92,48 @@ func showVerdicts(page *report.Page, doc *document) {
 		const id, name = 1, 2
 		headers = slices.Delete(headers, name, name+1)
 		for i, row := range rows {
-			row.Cells[id].Text = strings.TrimPrefix(row.Cells[id].Text, doc.survey.IDPrefix)
+			row.Cells[id].Text = strings.TrimPrefix(row.Cells[id].Text, doc.inspection.Survey.IDPrefix)
 			rows[i].Cells = slices.Delete(row.Cells, name, name+1)
 		}
 	}
 	page.Table(headers, rows)
 }
 
+// countAlike counts the leading rows that a few can stand for, and says what they are. Unclaimed
+// VMs fold only within a batch, so that one which stands apart from a pile is seen.
+func countAlike(rows []peerpod.Judgement, piles map[string][]peerpod.Judgement) (count int, what string) {
+	first := rows[0]
+	alike := func(j peerpod.Judgement) bool { return j.Verdict == first.Verdict }
+	switch {
+	case first.Verdict == peerpod.InUse || first.Verdict == peerpod.Foreign:
+		what = string(first.Verdict)
+	case piles[first.Pile()] != nil:
+		what = "like these, named after " + first.Pile()
+		alike = func(j peerpod.Judgement) bool {
+			return j.Verdict == first.Verdict && j.Pile() == first.Pile() && j.Batch == first.Batch
+		}
+	default:
+		return 1, ""
+	}
+	for count < len(rows) && alike(rows[count]) {
+		count++
+	}
+	return count, what
+}
+
 // idsAreNames reports whether one column can stand for both, so that neither need be cut to fit.
 func idsAreNames(doc *document) bool {
 	named := func(j peerpod.Judgement) bool { return j.Name != "" }
 	differs := func(j peerpod.Judgement) bool {
-		return named(j) && !strings.EqualFold(j.ID, doc.survey.IDPrefix+j.Name)
+		return named(j) && !strings.EqualFold(j.ID, doc.inspection.Survey.IDPrefix+j.Name)
 	}
-	return (doc.survey.IDPrefix != "" || slices.ContainsFunc(doc.judgements, named)) && !slices.ContainsFunc(doc.judgements, differs)
+	return (doc.inspection.Survey.IDPrefix != "" || slices.ContainsFunc(doc.inspection.Judgements, named)) && !slices.ContainsFunc(doc.inspection.Judgements, differs)
 }
 
 func verdictRow(j peerpod.Judgement, doc *document, wide bool) report.Row {
 	age := ""
 	if !j.Created.IsZero() {
-		age = duration.HumanDuration(max(doc.survey.Now.Sub(j.Created), 0))
+		age = duration.HumanDuration(max(doc.inspection.Survey.Now.Sub(j.Created), 0))
 	}
 	row := report.Row{Cells: report.Cells(string(j.Verdict), orDash(j.ID), orDash(j.Name), orDash(age), orDash(j.Size))}
 	row.Cells[0].Tone = tones[j.Verdict]
@@ -128,6 +151,9 @@ func evidence(j peerpod.Judgement) string {
 	said := strings.ToUpper(j.Reason[:1]) + j.Reason[1:] + "."
 	if !j.Listed() && !strings.Contains(said, j.PeerPods[0].String()) {
 		said = j.PeerPods[0].String() + ": " + j.Reason + "."
+	}
+	if j.Batch != nil {
+		said += " Evidence: " + j.Batch.Evidence + "."
 	}
 	if j.State == vm.Gone && len(j.Resources) > 0 {
 		var left []string
@@ -178,22 +204,22 @@ func (o *options) showTotals(doc *document) error {
 		}
 	}
 	if counts[peerpod.Unclaimed] > tornDown[peerpod.Unclaimed] {
-		page.Say("An unclaimed VM goes only if you pick it with --instance, --instances-from or --tag.")
+		page.Say("An unclaimed VM goes only if you pick it with --instance, --instances-from or --tag, and accept that it may be another cluster's.")
 	}
 	return page.Err()
 }
 
 // coverage says what the verdicts rest on.
 func coverage(doc *document) string {
-	here := doc.survey.Here
+	here := doc.inspection.Survey.Here
 	seen := []string{text.Count(len(here.OfKind(peerpod.PodKind)), "Pod"), text.Count(len(here.OfKind(peerpod.PeerPodKind)), "PeerPod")}
-	if doc.survey.Listed {
-		seen = slices.Insert(seen, 0, text.Count(len(doc.survey.VMs), "listed VM"))
+	if doc.inspection.Survey.Listed {
+		seen = slices.Insert(seen, 0, text.Count(len(doc.inspection.Survey.VMs), "listed VM"))
 	}
-	if others := len(doc.survey.Others); others > 0 {
+	if others := len(doc.inspection.Survey.Others); others > 0 {
 		seen = append(seen, text.Count(others, "other cluster"))
 	}
-	if len(doc.judgements) == 0 {
+	if len(doc.inspection.Judgements) == 0 {
 		return "No pod VMs were seen, from " + text.List(seen, len(seen)) + "."
 	}
 	return "Totals, from " + text.List(seen, len(seen)) + ":"

@@ -6,9 +6,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/aliyun/credentials-go/credentials"
 
@@ -19,6 +19,11 @@ import (
 // Driver is the provider "alibabacloud". An address that has lost its instance goes by its own ID.
 var Driver = cloud.Driver{
 	Name: "alibabacloud", Naming: vm.Naming{MaxName: 63, ID: regexp.MustCompile(`^(i|eip)-[0-9a-z]{8,}$`)}, Open: open,
+	Experimental: true, PeerPodDelay: 5 * time.Minute,
+	Keys: cloud.Keys{
+		Place:  []string{"REGION", "ALIBABACLOUD_ACCESS_KEY_ID", "ALIBABA_CLOUD_ROLE_ARN"},
+		Subnet: "VSWITCH_ID", Image: "IMAGEID", TagSeparator: "=",
+	},
 }
 
 var (
@@ -37,11 +42,11 @@ type provider struct {
 }
 
 func open(ctx context.Context, c cloud.Config) (cloud.Provider, error) {
-	if c.Adaptor["CLOUD_PROVIDER"] == "alibabacloud" && c.Adaptor["REGION"] == "" {
-		c.Adaptor = maps.Clone(c.Adaptor)
-		c.Adaptor["REGION"] = adaptorsDefaultRegion
-	}
 	region, endpoint := c.Lookup("REGION", c.Region), c.EndpointFlag()
+	// The place stays in doubt, since a REGION that was removed leaves no trace.
+	if c.Adaptor["CLOUD_PROVIDER"] == "alibabacloud" && c.Adaptor["REGION"] == "" && c.Region == "" {
+		region.Value = adaptorsDefaultRegion
+	}
 	endpoint.Value = strings.ReplaceAll(endpoint.Value, productMark, ecs.name)
 	if err := cmp.Or(region.Require(regionName), endpoint.RequireURL()); err != nil {
 		return nil, err
@@ -59,6 +64,10 @@ func open(ctx context.Context, c cloud.Config) (cloud.Provider, error) {
 		return nil, fmt.Errorf("asking Alibaba Cloud whose account this is: %w", err)
 	}
 	p.place.Account = "account " + identity.AccountID
+	// An adaptor without keys assumes a role, whose name gives its account.
+	if strings.HasPrefix(c.Adaptor["ALIBABA_CLOUD_ROLE_ARN"], "acs:ram::"+identity.AccountID+":") {
+		p.place.Doubt = cloud.Doubt(region)
+	}
 	return p, nil
 }
 
@@ -66,7 +75,9 @@ func open(ctx context.Context, c cloud.Config) (cloud.Provider, error) {
 func loadKey(c cloud.Config) (*credentials.CredentialModel, cloud.Source, error) {
 	const id, secret = "ALIBABACLOUD_ACCESS_KEY_ID", "ALIBABACLOUD_ACCESS_KEY_SECRET"
 	if c.HasCredentials(id, secret) {
-		return &credentials.CredentialModel{AccessKeyId: new(c.Adaptor[id]), AccessKeySecret: new(c.Adaptor[secret])}, cloud.Cluster, nil
+		return &credentials.CredentialModel{
+			AccessKeyId: new(c.Adaptor[id]), AccessKeySecret: new(c.Adaptor[secret]), SecurityToken: new(c.Adaptor["ALIBABACLOUD_SECURITY_TOKEN"]),
+		}, cloud.Cluster, nil
 	}
 	chain, err := credentials.NewCredential(nil)
 	if err != nil {

@@ -16,7 +16,7 @@ import (
 var subject = cloudtest.Subject{
 	Driver:  Driver,
 	Start:   func(t *testing.T, f *cloudtest.Faults) cloudtest.Backend { return alibabatest.Start(t, f) },
-	Secrets: []string{alibabatest.AccessKey, alibabatest.SecretKey, alibabatest.WrongKey},
+	Secrets: []string{alibabatest.AccessKey, alibabatest.SecretKey, alibabatest.WrongKey, alibabatest.Token},
 }
 
 func TestConformance(t *testing.T) {
@@ -40,14 +40,24 @@ func TestOpen(t *testing.T) {
 	alibabatest.Isolate(t)
 	const keyID = "ALIBABACLOUD_ACCESS_KEY_ID"
 	cloudtest.RunOpenings(t, subject, map[string]cloudtest.Opening{
-		"the adaptor's default region": {Edit: cloudtest.Without("REGION")},
-		"another region":               {Edit: func(c *cloud.Config) { c.Region = "eu-central-1" }, Doubt: "not eu-central-1"},
-		"no adaptor":                   {Edit: func(c *cloud.Config) { c.Adaptor = nil }, Error: "gives no REGION"},
-		"a region with a dot":          {Edit: cloudtest.With("REGION", "cn.beijing/"), Error: "not a valid REGION"},
-		"a storage host for a region":  {Edit: cloudtest.With("REGION", "oss-cn-beijing"), Error: "not a valid REGION"},
-		"the user's credentials":       {Edit: cloudtest.Without(keyID), Whose: cloud.Environment, Doubt: "another account"},
-		"an unknown key":               {Edit: cloudtest.With(keyID, "other"), Error: "InvalidAccessKeyId.NotFound", Denied: true},
-		"a wrong secret":               {Edit: cloudtest.With(keyID, alibabatest.WrongKey), Error: "SignatureDoesNotMatch", Denied: true},
+		"the adaptor's default region":      {Edit: cloudtest.Without("REGION"), Doubt: "gives no REGION"},
+		"another region":                    {Edit: func(c *cloud.Config) { c.Region = "eu-central-1" }, Doubt: "not eu-central-1"},
+		"no adaptor":                        {Edit: func(c *cloud.Config) { c.Adaptor = nil }, Error: "gives no REGION"},
+		"a region with a dot":               {Edit: cloudtest.With("REGION", "cn.beijing/"), Error: "not a valid REGION"},
+		"a storage host for a region":       {Edit: cloudtest.With("REGION", "oss-cn-beijing"), Error: "not a valid REGION"},
+		"the user's credentials":            {Edit: cloudtest.Without(keyID), Whose: cloud.Environment, Doubt: "another account"},
+		"a temporary key without its token": {Edit: cloudtest.With(keyID, alibabatest.TemporaryKey), Error: "InvalidSecurityToken", Denied: true},
+		"a temporary key and its token": {Edit: func(c *cloud.Config) {
+			c.Adaptor[keyID], c.Adaptor["ALIBABACLOUD_SECURITY_TOKEN"] = alibabatest.TemporaryKey, alibabatest.Token
+		}},
+		"the user's credentials for the account of the adaptor's role": {Whose: cloud.Environment, Edit: func(c *cloud.Config) {
+			c.Adaptor[keyID], c.Adaptor["ALIBABA_CLOUD_ROLE_ARN"] = "", "acs:ram::"+alibabatest.Account+":role/caa"
+		}},
+		"the user's credentials for another account": {Whose: cloud.Environment, Doubt: "another account", Edit: func(c *cloud.Config) {
+			c.Adaptor[keyID], c.Adaptor["ALIBABA_CLOUD_ROLE_ARN"] = "", "acs:ram::"+alibabatest.Account+"7:role/caa"
+		}},
+		"an unknown key": {Edit: cloudtest.With(keyID, "other"), Error: "InvalidAccessKeyId.NotFound", Denied: true},
+		"a wrong secret": {Edit: cloudtest.With(keyID, alibabatest.WrongKey), Error: "SignatureDoesNotMatch", Denied: true},
 	})
 }
 
@@ -95,6 +105,14 @@ func TestAnInstanceThatIsNotListedIsNotGone(t *testing.T) {
 		if got, err := p.Get(t.Context(), id); !errors.Is(err, cloud.ErrBusy) {
 			t.Errorf("got %+v, %v", got, err)
 		}
+	}
+}
+
+func TestAnEmptyListOfDisksProvesNothing(t *testing.T) {
+	server, p := start(t)
+	server.DisksUnlisted = true
+	if disks, err := p.Disks(t.Context(), vm.Instance{ID: server.Create(cloudtest.PodVM)}); err == nil {
+		t.Errorf("got %v", disks)
 	}
 }
 

@@ -69,7 +69,9 @@ type instancePage struct {
 	NextToken string
 	Instances *struct {
 		Instance []struct {
-			InstanceID, InstanceName, InstanceType, Status, CreationTime string
+			InstanceID, InstanceName, InstanceType, Status, CreationTime, ImageID string
+
+			VpcAttributes struct{ VSwitchID string }
 
 			Tags struct {
 				Tag []struct{ TagKey, TagValue string }
@@ -99,6 +101,7 @@ func (p *provider) instances(ctx context.Context, id string) (map[string]vm.Inst
 			found[i.InstanceID] = vm.Instance{
 				ID: i.InstanceID, Name: i.InstanceName, State: cmp.Or(states[i.Status], vm.Stopped),
 				Created: parseTime(i.CreationTime), Size: i.InstanceType, Tags: tags,
+				Subnet: i.VpcAttributes.VSwitchID, Image: i.ImageID,
 			}
 		}
 		q["NextToken"] = page.NextToken

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
@@ -27,7 +28,14 @@ import (
 )
 
 // Driver is the provider "aws".
-var Driver = cloud.Driver{Name: "aws", Naming: vm.Naming{MaxName: 63, ID: instanceID}, Open: open}
+var Driver = cloud.Driver{
+	Name: "aws", Naming: vm.Naming{MaxName: 63, ID: instanceID}, PeerPodDelay: 5 * time.Minute, Open: open,
+	Keys: cloud.Keys{
+		Place:  []string{"AWS_REGION", "AWS_ACCESS_KEY_ID", "AWS_ROLE_ARN", "AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_EC2"},
+		Subnet: "AWS_SUBNET_ID", Image: "PODVM_AMI_ID", TagSeparator: "=",
+		FromServiceAccount: map[string]string{"eks.amazonaws.com/role-arn": "AWS_ROLE_ARN"},
+	},
+}
 
 var (
 	instanceID = regexp.MustCompile(`^i-([0-9a-f]{8}|[0-9a-f]{17})$`)

@@ -50,6 +50,17 @@ func TestAVMMadeDuringAListIsNotGone(t *testing.T) {
 	}
 }
 
+func TestARestartDoesNotMakeAVMYounger(t *testing.T) {
+	awstest.Isolate(t)
+	server := awstest.Start(t, &cloudtest.Faults{})
+	id := server.Create(cloudtest.PodVM)
+	server.Restart(id)
+	got, err := cloudtest.Open(t, aws.Driver, server.Config()).Get(t.Context(), id)
+	if err != nil || !got.Created.Equal(cloudtest.PodVM.Created) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
 func TestPlace(t *testing.T) {
 	awstest.Isolate(t)
 	server := awstest.Start(t, &cloudtest.Faults{})

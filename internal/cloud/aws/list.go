@@ -81,6 +81,13 @@ func instanceOf(i types.Instance) vm.Instance {
 	instance := vm.Instance{
 		ID: aws.ToString(i.InstanceId), Name: tags["Name"], State: vm.Stopped,
 		Created: aws.ToTime(i.LaunchTime), Size: string(i.InstanceType), Tags: tags,
+		Subnet: aws.ToString(i.SubnetId), Image: aws.ToString(i.ImageId),
+	}
+	// LaunchTime moves when a stopped instance is started. The primary interface was attached at the first launch.
+	for _, nic := range i.NetworkInterfaces {
+		if a := nic.Attachment; a != nil && aws.ToInt32(a.DeviceIndex) == 0 && a.AttachTime != nil && a.AttachTime.Before(instance.Created) {
+			instance.Created = *a.AttachTime
+		}
 	}
 	if i.State != nil && states[i.State.Name] != "" {
 		instance.State = states[i.State.Name]

@@ -25,7 +25,12 @@ import (
 )
 
 // Driver is the provider "azure".
-var Driver = cloud.Driver{Name: "azure", Naming: vm.Naming{MaxName: 63, ID: instanceID, FoldCase: true}, Open: open}
+var Driver = cloud.Driver{
+	Name: "azure", Naming: vm.Naming{MaxName: 63, ID: instanceID, FoldCase: true}, Open: open,
+	Experimental: true, PeerPodDelay: 10 * time.Minute,
+	// No key decides the place of an older VM: its ID says where it is.
+	Keys: cloud.Keys{Subnet: "AZURE_SUBNET_ID", Image: "AZURE_IMAGE_ID", TagSeparator: "="},
+}
 
 var (
 	instanceID = regexp.MustCompile(

@@ -87,12 +87,6 @@ func TestWhatATeardownKeeps(t *testing.T) {
 	}
 }
 
-func TestADataDiskThatWouldGoStopsTheTeardown(t *testing.T) {
-	server, p, id := start(t)
-	server.Add(id, azuretest.Side{Type: azuretest.Disks, Name: "pvc-1", Holder: id, Data: true, DeleteWithVM: true})
-	cloudtest.WantDataDiskSpared(t, p, server.Faults, strings.ToLower(id), "pvc-1")
-}
-
 func TestAFailedOperationGivesItsReason(t *testing.T) {
 	server, p, id := start(t)
 	server.OperationError = "InternalOperationError"

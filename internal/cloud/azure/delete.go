@@ -8,9 +8,7 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
-	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v4"
 
-	"github.com/kubectl-owner/kubectl-owner/internal/cloud"
 	"github.com/kubectl-owner/kubectl-owner/internal/vm"
 )
 
@@ -22,7 +20,8 @@ func (p *provider) Delete(ctx context.Context, instance vm.Instance) error {
 		return err
 	}
 	if instance.State != vm.Gone {
-		return deleted(p.deleteMachine(ctx, name))
+		operation, err := p.machines.BeginDelete(ctx, p.group, name, nil)
+		return deleted(await(ctx, operation, err))
 	}
 	for _, side := range instance.Resources {
 		if err := deleted(p.deleteSide(ctx, side)); err != nil {
@@ -30,20 +29,6 @@ func (p *provider) Delete(ctx context.Context, instance vm.Instance) error {
 		}
 	}
 	return nil
-}
-
-func (p *provider) deleteMachine(ctx context.Context, name string) error {
-	machine, err := p.machines.Get(ctx, p.group, name, nil)
-	if err != nil {
-		return err
-	}
-	for _, disk := range value(value(machine.Properties).StorageProfile).DataDisks {
-		if value(disk.DeleteOption) == armcompute.DiskDeleteOptionTypesDelete {
-			return cloud.DataDiskWouldGo(value(disk.Name), "delete option")
-		}
-	}
-	operation, err := p.machines.BeginDelete(ctx, p.group, name, nil)
-	return await(ctx, operation, err)
 }
 
 func (p *provider) deleteSide(ctx context.Context, side vm.Resource) error {

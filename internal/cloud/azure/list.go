@@ -1,6 +1,7 @@
 package azure
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -95,6 +96,7 @@ func (p *provider) join(machines []*armcompute.VirtualMachine, sides []sideResou
 		if settled := instance.State == vm.Running || instance.State == vm.Stopped; settled && statesOfDisk[side.diskState] != "" {
 			instance.State = statesOfDisk[side.diskState]
 		}
+		instance.Subnet = cmp.Or(instance.Subnet, side.subnet)
 		instance.Resources = append(instance.Resources, side.Resource)
 		found[id] = instance
 	}
@@ -116,6 +118,8 @@ func (p *provider) instanceOf(machine *armcompute.VirtualMachine) vm.Instance {
 		ID: p.idOf(name), Name: name, State: vm.Stopped, Created: value(properties.TimeCreated),
 		Size: string(value(value(properties.HardwareProfile).VMSize)), Tags: tagsOf(machine.Tags),
 	}
+	image := value(value(properties.StorageProfile).ImageReference)
+	instance.Image = cmp.Or(value(image.ID), value(image.CommunityGalleryImageID), value(image.SharedGalleryImageID))
 	if state, known := states[value(properties.ProvisioningState)]; known {
 		instance.State = state
 	}

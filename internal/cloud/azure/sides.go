@@ -31,6 +31,7 @@ type sideResource struct {
 	vm.Resource
 	machine string
 	tags    map[string]string
+	subnet  string // of an interface
 	// Only a disk tells these.
 	created   time.Time
 	diskState armcompute.DiskState
@@ -65,6 +66,9 @@ func (p *provider) sideResources(ctx context.Context, disks []*armcompute.Disk) 
 	for _, nic := range interfaces {
 		side, named := newSide(networkInterface, nic.Name, networkName, nic.Tags)
 		properties := value(nic.Properties)
+		if len(properties.IPConfigurations) > 0 {
+			side.subnet = value(value(value(value(properties.IPConfigurations[0]).Properties).Subnet).ID)
+		}
 		if named && properties.PrivateEndpoint == nil && p.freeOrOwn(side, value(properties.VirtualMachine).ID) {
 			sides = append(sides, side)
 			machineOfInterface[strings.ToLower(value(nic.ID))] = side.machine

@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/google"
@@ -23,7 +24,12 @@ import (
 )
 
 // Driver is the provider "gcp".
-var Driver = cloud.Driver{Name: "gcp", Naming: vm.Naming{MaxName: 63, ID: resourceName}, Open: open}
+var Driver = cloud.Driver{
+	Name: "gcp", Naming: vm.Naming{MaxName: 63, ID: resourceName}, Open: open,
+	Experimental: true, PeerPodDelay: 5 * time.Minute,
+	// The adaptor's TAGS become Resource Manager tags, which a list of instances does not hold.
+	Keys: cloud.Keys{Place: []string{"GCP_PROJECT_ID", "GCP_ZONE"}, Subnet: "GCP_SUBNETWORK"},
+}
 
 var (
 	resourceName = regexp.MustCompile(`^[a-z]([a-z0-9-]{0,61}[a-z0-9])?$`)

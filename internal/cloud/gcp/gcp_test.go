@@ -14,7 +14,7 @@ import (
 var subject = cloudtest.Subject{
 	Driver:  gcp.Driver,
 	Start:   func(t *testing.T, f *cloudtest.Faults) cloudtest.Backend { return gcptest.Start(t, f) },
-	Secrets: []string{gcptest.Token, "PRIVATE KEY"}, NoSideResources: true,
+	Secrets: []string{gcptest.Token, "PRIVATE KEY"}, NoSideResources: true, NoImages: true,
 }
 
 func TestConformance(t *testing.T) {
@@ -87,12 +87,11 @@ func TestASlowDeleteEndsThoughOperationsCannotBeRead(t *testing.T) {
 	}
 }
 
-func TestOnlyADataDiskThatWouldGoStopsTheTeardown(t *testing.T) {
+func TestALocalSSDIsNoDataDisk(t *testing.T) {
 	server, p := start(t)
-	server.Disks = []gcptest.Disk{{Type: "SCRATCH", AutoDelete: true}, {Source: "disks/pvc-1", Type: "PERSISTENT"}}
-	if err := cloudtest.Teardown(t, p, server.Create(cloudtest.PodVM)); err != nil {
-		t.Fatal(err)
+	server.LocalSSD = true
+	id := server.Create(cloudtest.PodVM)
+	if err := cloudtest.Teardown(t, p, id); err != nil || len(server.Left(id)) > 0 {
+		t.Errorf("the teardown returned %v, and left %v", err, server.Left(id))
 	}
-	server.Disks[1].AutoDelete = true
-	cloudtest.WantDataDiskSpared(t, p, server.Faults, server.Create(cloudtest.PodVM), "pvc-1")
 }

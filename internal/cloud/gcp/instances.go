@@ -17,7 +17,7 @@ import (
 const (
 	pageSize = 500
 	// fields leaves out the metadata, which holds the pod's user data.
-	fields = "name,status,creationTimestamp,machineType,labels"
+	fields = "name,status,creationTimestamp,machineType,labels,networkInterfaces/subnetwork"
 )
 
 func (p *provider) List(ctx context.Context) ([]vm.Instance, error) {
@@ -61,7 +61,7 @@ func (p *provider) Get(ctx context.Context, id string) (vm.Instance, error) {
 
 // Delete follows the operation, since an instance that is being deleted looks like one that is stopping.
 func (p *provider) Delete(ctx context.Context, instance vm.Instance) error {
-	operation, err := p.beginDelete(ctx, instance.ID)
+	operation, err := p.instances.Delete(p.project, p.zone, instance.ID).Context(ctx).Do()
 	if is404(err) {
 		return nil
 	} else if err != nil {
@@ -89,17 +89,26 @@ func (p *provider) Delete(ctx context.Context, instance vm.Instance) error {
 	return errors.Join(failures...)
 }
 
-func (p *provider) beginDelete(ctx context.Context, name string) (*compute.Operation, error) {
-	instance, err := p.instances.Get(p.project, p.zone, name).Context(ctx).Fields("disks(source,type,boot,autoDelete)").Do()
+func (p *provider) Disks(ctx context.Context, instance vm.Instance) ([]vm.Disk, error) {
+	described, err := cloud.Retry(ctx, func() (*compute.Instance, error) {
+		described, err := p.instances.Get(p.project, p.zone, instance.ID).Context(ctx).Fields("disks(source,deviceName,type,boot,autoDelete,diskSizeGb)").Do()
+		if is404(err) {
+			return nil, fmt.Errorf("instance %s: %w", instance.ID, cloud.ErrNotFound)
+		}
+		return described, classify(err)
+	})
 	if err != nil {
 		return nil, err
 	}
-	for _, disk := range instance.Disks {
-		if disk.AutoDelete && !disk.Boot && disk.Type != "SCRATCH" { // a local SSD is part of the machine
-			return nil, cloud.DataDiskWouldGo(path.Base(disk.Source), "auto-delete setting")
+	var disks []vm.Disk
+	for _, d := range described.Disks {
+		disk := vm.Disk{ID: path.Base(cmp.Or(d.Source, d.DeviceName)), Role: vm.RoleOf(d.Boot), GiB: d.DiskSizeGb, DeletedWithVM: d.AutoDelete}
+		if d.Type == "SCRATCH" {
+			disk.Role = vm.ScratchDisk
 		}
+		disks = append(disks, disk)
 	}
-	return p.instances.Delete(p.project, p.zone, name).Context(ctx).Do()
+	return disks, nil
 }
 
 var operationErrors = map[string]error{
@@ -114,8 +123,12 @@ var states = map[string]vm.State{
 
 func instanceOf(i *compute.Instance) vm.Instance {
 	created, _ := time.Parse(time.RFC3339, i.CreationTimestamp) // zero means unknown
-	return vm.Instance{
+	instance := vm.Instance{
 		ID: i.Name, Name: i.Name, State: cmp.Or(states[i.Status], vm.Stopped),
 		Created: created, Size: path.Base(i.MachineType), Tags: i.Labels,
 	}
+	if len(i.NetworkInterfaces) > 0 && i.NetworkInterfaces[0].Subnetwork != "" {
+		instance.Subnet = path.Base(i.NetworkInterfaces[0].Subnetwork)
+	}
+	return instance
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/IBM/go-sdk-core/v5/core"
 	"github.com/IBM/vpc-go-sdk/vpcv1"
@@ -18,7 +19,14 @@ import (
 )
 
 // Driver is the provider "ibmcloud".
-var Driver = cloud.Driver{Name: "ibmcloud", Naming: vm.Naming{MaxName: 63, ID: resourceID}, Open: open}
+var Driver = cloud.Driver{
+	Name: "ibmcloud", Naming: vm.Naming{MaxName: 63, ID: resourceID}, Open: open,
+	Experimental: true, PeerPodDelay: 5 * time.Minute,
+	Keys: cloud.Keys{
+		Place:  []string{"IBMCLOUD_VPC_ENDPOINT", "IBMCLOUD_ZONE", "IBMCLOUD_VPC_ID", "IBMCLOUD_API_KEY"},
+		Subnet: "IBMCLOUD_VPC_SUBNET_ID", Image: "IBMCLOUD_PODVM_IMAGE_ID", TagSeparator: ":",
+	},
+}
 
 var (
 	resourceID   = regexp.MustCompile(`^([0-9a-z]{4}[_-])?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)

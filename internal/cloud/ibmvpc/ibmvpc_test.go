@@ -14,7 +14,7 @@ import (
 var subject = cloudtest.Subject{
 	Driver:  ibmvpc.Driver,
 	Start:   func(t *testing.T, f *cloudtest.Faults) cloudtest.Backend { return ibmvpctest.Start(t, f) },
-	Secrets: []string{ibmiamtest.Key, ibmiamtest.UserKey, ibmiamtest.Token}, NoSideResources: true,
+	Secrets: []string{ibmiamtest.Key, ibmiamtest.UserKey, ibmiamtest.Token}, NoSideResources: true, NoDiskSizes: true,
 }
 
 func TestConformance(t *testing.T) {
@@ -65,10 +65,4 @@ func TestAVMInAnotherVPCIsNeitherListedNorGone(t *testing.T) {
 	if _, err := p.Get(t.Context(), id); err != nil {
 		t.Error(err)
 	}
-}
-
-func TestADataVolumeThatWouldGoStopsTheTeardown(t *testing.T) {
-	server, p := start(t, func(*cloud.Config) {})
-	server.DeleteDataVolume = true
-	cloudtest.WantDataDiskSpared(t, p, server.Faults, server.Create(cloudtest.PodVM), "pvc-1")
 }

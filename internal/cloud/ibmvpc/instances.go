@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/IBM/go-sdk-core/v5/core"
 	"github.com/IBM/vpc-go-sdk/vpcv1"
 	"k8s.io/utils/ptr"
 
@@ -68,24 +67,38 @@ func (p *provider) Get(ctx context.Context, id string) (vm.Instance, error) {
 }
 
 func (p *provider) Delete(ctx context.Context, instance vm.Instance) error {
-	response, err := p.beginDelete(ctx, instance.ID)
+	response, err := p.vpc.DeleteInstanceWithContext(ctx, &vpcv1.DeleteInstanceOptions{ID: &instance.ID})
 	if statusOf(response) == http.StatusNotFound {
 		return nil
 	}
 	return classify(response, err)
 }
 
-func (p *provider) beginDelete(ctx context.Context, id string) (*core.DetailedResponse, error) {
-	attached, response, err := p.vpc.ListInstanceVolumeAttachmentsWithContext(ctx, &vpcv1.ListInstanceVolumeAttachmentsOptions{InstanceID: &id})
-	if err != nil || attached == nil {
-		return response, cmp.Or(err, errEmpty)
+// Disks gives no sizes, which an attachment does not hold.
+func (p *provider) Disks(ctx context.Context, instance vm.Instance) ([]vm.Disk, error) {
+	attached, err := cloud.Retry(ctx, func() (*vpcv1.VolumeAttachmentCollection, error) {
+		attached, response, err := p.vpc.ListInstanceVolumeAttachmentsWithContext(ctx, &vpcv1.ListInstanceVolumeAttachmentsOptions{InstanceID: &instance.ID})
+		switch {
+		case statusOf(response) == http.StatusNotFound:
+			return nil, fmt.Errorf("instance %s: %w", instance.ID, cloud.ErrNotFound)
+		case err == nil && attached == nil:
+			return nil, errEmpty
+		}
+		return attached, classify(response, err)
+	})
+	if err != nil {
+		return nil, err
 	}
+	var disks []vm.Disk
 	for _, a := range attached.VolumeAttachments {
-		if a.Volume != nil && ptr.Deref(a.Type, "") != vpcv1.VolumeAttachmentTypeBootConst && ptr.Deref(a.DeleteVolumeOnInstanceDelete, false) {
-			return nil, cloud.DataDiskWouldGo(ptr.Deref(a.Volume.Name, ""), "auto-delete setting")
+		if a.Volume != nil { // nil until it is provisioned
+			disks = append(disks, vm.Disk{
+				ID: ptr.Deref(a.Volume.Name, ""), Role: vm.RoleOf(ptr.Deref(a.Type, "") == vpcv1.VolumeAttachmentTypeBootConst),
+				DeletedWithVM: ptr.Deref(a.DeleteVolumeOnInstanceDelete, false),
+			})
 		}
 	}
-	return p.vpc.DeleteInstanceWithContext(ctx, &vpcv1.DeleteInstanceOptions{ID: &id})
+	return disks, nil
 }
 
 var states = map[string]vm.State{
@@ -113,6 +126,12 @@ func (p *provider) describe(ctx context.Context, query string, instances ...vpcv
 		}
 		if i.CreatedAt != nil {
 			found[n].Created = time.Time(*i.CreatedAt)
+		}
+		if nic := i.PrimaryNetworkInterface; nic != nil && nic.Subnet != nil {
+			found[n].Subnet = ptr.Deref(nic.Subnet.ID, "")
+		}
+		if i.Image != nil {
+			found[n].Image = ptr.Deref(i.Image.ID, "")
 		}
 		if i.Profile != nil {
 			found[n].Size = ptr.Deref(i.Profile.Name, "")

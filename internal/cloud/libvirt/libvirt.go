@@ -11,6 +11,7 @@ import (
 	"net"
 	"os"
 	"regexp"
+	"time"
 
 	golibvirt "github.com/digitalocean/go-libvirt"
 	"github.com/digitalocean/go-libvirt/socket/dialers"
@@ -28,7 +29,10 @@ var Driver = cloud.Driver{
 		// Before v0.20, the adaptor recorded the number of the running domain.
 		Alias: regexp.MustCompile(`^[0-9]+$`),
 	},
-	Open: open,
+	// Half of this allows for a hypervisor whose clock is behind the cluster's.
+	PeerPodDelay: 10 * time.Minute,
+	Keys:         cloud.Keys{Place: []string{"LIBVIRT_URI"}, Image: "LIBVIRT_VOL_NAME"},
+	Open:         open,
 }
 
 type provider struct {

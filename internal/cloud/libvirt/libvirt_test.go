@@ -24,7 +24,7 @@ import (
 
 func TestConformance(t *testing.T) {
 	cloudtest.Run(t, cloudtest.Subject{
-		Driver: libvirt.Driver, NoTags: true, NoPages: true,
+		Driver: libvirt.Driver, NoTags: true, NoPages: true, NoSubnets: true, NoDeleteWithVM: true,
 		Start: func(t *testing.T, f *cloudtest.Faults) cloudtest.Backend { return libvirttest.Start(t, f) },
 	})
 }

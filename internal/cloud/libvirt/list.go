@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/xml"
 	"fmt"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,6 +28,14 @@ type machine struct {
 	vm.Instance
 	domain  golibvirt.Domain
 	volumes []golibvirt.StorageVol // the cloud-init volume last
+	// attached are the domain's disks, without the images that back them.
+	attached []blockDevice
+}
+
+// blockDevice is one of a domain's disks, or an image that backs the one before it of the same target.
+type blockDevice struct {
+	target, path string
+	bytes        uint64
 }
 
 func (p *provider) List(ctx context.Context) ([]vm.Instance, error) {
@@ -76,12 +85,17 @@ func (p *provider) machines() (map[string]*machine, error) {
 	if err != nil {
 		return nil, err
 	}
+	volumeNames := map[string]bool{}
+	for _, volume := range volumes {
+		volumeNames[volume.Name] = true
+	}
 	machines, usersOfPath := map[string]*machine{}, map[string][]string{}
 	for _, record := range records {
-		m, disks := machineOf(record)
+		m, devices := machineOf(record)
 		machines[m.Name] = m
-		for _, disk := range disks {
-			usersOfPath[disk] = append(usersOfPath[disk], m.Name)
+		m.Dismantled = !volumeNames[m.Name+rootSuffix] && !volumeNames[m.Name+cloudInitSuffix] && vm.StemOf(m.Name) != ""
+		for _, device := range devices {
+			usersOfPath[device.path] = append(usersOfPath[device.path], m.Name)
 		}
 	}
 	for _, suffix := range []string{rootSuffix, cloudInitSuffix} {
@@ -122,7 +136,7 @@ func (p *provider) volumes() (all []golibvirt.StorageVol, err error) {
 	return all, nil
 }
 
-func machineOf(record golibvirt.DomainStatsRecord) (m *machine, disks []string) {
+func machineOf(record golibvirt.DomainStatsRecord) (m *machine, devices []blockDevice) {
 	m = &machine{domain: record.Dom}
 	m.Instance = vm.Instance{ID: uuid.UUID(record.Dom.UUID).String(), Name: record.Dom.Name, State: vm.Stopped}
 	if record.Dom.ID > 0 {
@@ -138,12 +152,25 @@ func machineOf(record golibvirt.DomainStatsRecord) (m *machine, disks []string) 
 			cpus, _ = param.Value.I.(uint32)
 		case field == "balloon.maximum":
 			kibibytes, _ = param.Value.I.(uint64)
-		case strings.HasPrefix(field, "block.") && strings.HasSuffix(field, ".path"):
-			disks = append(disks, fmt.Sprint(param.Value.I))
+		case !strings.HasPrefix(field, "block."):
+		case strings.HasSuffix(field, ".name"): // the first field of each device
+			devices = append(devices, blockDevice{target: fmt.Sprint(param.Value.I)})
+		case strings.HasSuffix(field, ".path"):
+			devices[len(devices)-1].path = fmt.Sprint(param.Value.I)
+		case strings.HasSuffix(field, ".capacity"):
+			devices[len(devices)-1].bytes, _ = param.Value.I.(uint64)
+		}
+	}
+	for i, device := range devices {
+		switch {
+		case i == 0 || device.target != devices[i-1].target:
+			m.attached = append(m.attached, device)
+		case i == 1:
+			m.Image = path.Base(device.path)
 		}
 	}
 	m.Size = fmt.Sprintf("%dcpu-%dMiB", cpus, kibibytes/1024)
-	return m, disks
+	return m, devices
 }
 
 // created is when the cloud-init volume was written, which happens once. A domain records

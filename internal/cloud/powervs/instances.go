@@ -10,6 +10,7 @@ import (
 	"time"
 
 	pvm "github.com/IBM-Cloud/power-go-client/power/client/p_cloud_p_vm_instances"
+	volumes "github.com/IBM-Cloud/power-go-client/power/client/p_cloud_volumes"
 	"github.com/IBM-Cloud/power-go-client/power/models"
 	"k8s.io/utils/ptr"
 
@@ -62,12 +63,35 @@ func (p *provider) Get(ctx context.Context, id string) (vm.Instance, error) {
 		i := got.Payload
 		return instanceOf(&models.PVMInstanceReference{
 			PvmInstanceID: &id, ServerName: i.ServerName, Status: i.Status, TaskState: i.TaskState,
-			CreationDate: i.CreationDate, SysType: i.SysType, Processors: i.Processors, Memory: i.Memory,
+			CreationDate: i.CreationDate, SysType: i.SysType, Processors: i.Processors, Memory: i.Memory, ImageID: i.ImageID, Networks: i.Networks,
 		}), nil
 	})
 }
 
-// Delete keeps data volumes, which is the API's default.
+func (p *provider) Disks(ctx context.Context, instance vm.Instance) ([]vm.Disk, error) {
+	attached, err := cloud.Retry(ctx, func() (*volumes.PcloudPvminstancesVolumesGetallOK, error) {
+		request := volumes.NewPcloudPvminstancesVolumesGetallParamsWithTimeout(cloud.RequestTimeout).WithContext(ctx).
+			WithCloudInstanceID(p.workspace).WithPvmInstanceID(instance.ID)
+		attached, err := p.volumes.PcloudPvminstancesVolumesGetall(request, p.signed)
+		if gone(err) {
+			return nil, fmt.Errorf("instance %s: %w", instance.ID, cloud.ErrNotFound)
+		}
+		return attached, classify(err)
+	})
+	if err != nil {
+		return nil, err
+	}
+	var disks []vm.Disk
+	for _, v := range attached.Payload.Volumes {
+		boot := ptr.Deref(v.BootVolume, false)
+		disks = append(disks, vm.Disk{
+			ID: ptr.Deref(v.Name, ""), Role: vm.RoleOf(boot), GiB: int64(ptr.Deref(v.Size, 0)), DeletedWithVM: ptr.Deref(v.DeleteOnTermination, boot),
+		})
+	}
+	return disks, nil
+}
+
+// Delete does not ask for the data volumes to be deleted, so only those that are set to go would.
 func (p *provider) Delete(ctx context.Context, instance vm.Instance) error {
 	request := pvm.NewPcloudPvminstancesDeleteParamsWithTimeout(cloud.RequestTimeout).WithContext(ctx).
 		WithCloudInstanceID(p.workspace).WithPvmInstanceID(instance.ID)
@@ -94,6 +118,10 @@ func instanceOf(i *models.PVMInstanceReference) vm.Instance {
 		ID: ptr.Deref(i.PvmInstanceID, ""), Name: ptr.Deref(i.ServerName, ""), Created: time.Time(i.CreationDate),
 		State: cmp.Or(states[strings.ToUpper(ptr.Deref(i.Status, ""))], vm.Starting),
 		Size:  fmt.Sprintf("%s-%gx%g", i.SysType, ptr.Deref(i.Processors, 0), ptr.Deref(i.Memory, 0)),
+	}
+	instance.Image = ptr.Deref(i.ImageID, "")
+	if len(i.Networks) > 0 && i.Networks[0] != nil {
+		instance.Subnet = i.Networks[0].NetworkID
 	}
 	if strings.EqualFold(i.TaskState, "deleting") {
 		instance.State = vm.Deleting

@@ -10,8 +10,10 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"time"
 
 	pvm "github.com/IBM-Cloud/power-go-client/power/client/p_cloud_p_vm_instances"
+	volumes "github.com/IBM-Cloud/power-go-client/power/client/p_cloud_volumes"
 	"github.com/go-openapi/runtime"
 	transport "github.com/go-openapi/runtime/client"
 	"github.com/go-openapi/strfmt"
@@ -22,7 +24,12 @@ import (
 )
 
 // Driver is the provider "ibmcloud-powervs".
-var Driver = cloud.Driver{Name: "ibmcloud-powervs", Naming: vm.Naming{MaxName: 47, ID: uuid}, Open: open}
+var Driver = cloud.Driver{
+	Name: "ibmcloud-powervs", Naming: vm.Naming{MaxName: 47, ID: uuid}, Open: open,
+	// The adaptor waits up to 150s for the VM to be built, and 750s more for its address.
+	Experimental: true, PeerPodDelay: 20 * time.Minute,
+	Keys: cloud.Keys{Place: []string{"POWERVS_SERVICE_INSTANCE_ID", "POWERVS_ZONE"}, Subnet: "POWERVS_NETWORK_ID", Image: "POWERVS_IMAGE_ID"},
+}
 
 var (
 	uuid = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
@@ -30,9 +37,10 @@ var (
 	zoneName = regexp.MustCompile(`^([a-z]+(?:-[a-z]+)*)-?[0-9]*$`)
 )
 
-// provider uses the SDK's client for instances alone: a session links every other one too.
+// provider uses the SDK's clients for instances and volumes alone: a session links every other one too.
 type provider struct {
 	instances pvm.ClientService
+	volumes   volumes.ClientService
 	signed    runtime.ClientAuthInfoWriterFunc
 	workspace string
 	place     cloud.Place
@@ -59,8 +67,10 @@ func open(_ context.Context, c cloud.Config) (cloud.Provider, error) {
 		return nil, err
 	}
 	crn := fmt.Sprintf("crn:v1:bluemix:public:power-iaas:%s:a/%s:%s::", zone.Value, session.Account, workspace.Value)
+	api := transport.New(address.Host, address.Path, []string{address.Scheme})
 	p := &provider{
-		instances: pvm.New(transport.New(address.Host, address.Path, []string{address.Scheme}), strfmt.Default),
+		instances: pvm.New(api, strfmt.Default),
+		volumes:   volumes.New(api, strfmt.Default),
 		workspace: workspace.Value,
 		signed: func(r runtime.ClientRequest, _ strfmt.Registry) error {
 			token, err := session.GetToken()

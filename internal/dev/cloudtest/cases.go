@@ -21,6 +21,9 @@ var cases = []struct {
 	{"describes VMs", (*run).describes},
 	{"pages", (*run).pages},
 	{"tears down one VM only", (*run).tearsDown},
+	{"a data disk that stays", (*run).keepsDataDisk},
+	{"a data disk that would go", (*run).refusesToDeleteDataDisk},
+	{"disks that cannot be read", (*run).unreadableDisks},
 	{"already gone", (*run).alreadyGone},
 	{"side resources of a gone VM", (*run).leftovers},
 	{"throttled", (*run).throttled},
@@ -42,7 +45,7 @@ type run struct {
 var created = time.Date(2024, 5, 6, 7, 8, 59, 0, time.UTC)
 
 func (r *run) create(name string) string {
-	return r.backend.Create(VM{Name: name, Created: created, Tags: map[string]string{vm.ClusterTag: "c0ffee"}})
+	return r.backend.Create(VM{Name: name, Created: created, Tags: map[string]string{vm.ClusterTag: "c0ffee"}, Subnet: "blue", Image: "podvm-base"})
 }
 
 func (r *run) canonical(id string) string {
@@ -90,6 +93,14 @@ func (r *run) place() {
 	if p := r.provider.Place(); p.Account == "" || p.Region == "" || p.Doubt != "" {
 		r.Errorf("with the adaptor's own configuration, the place is %#v", p)
 	}
+	keys := r.Driver.Keys
+	configured := func(key string) bool { return r.backend.Config().Adaptor[key] != "" }
+	if r.provider.Place().IDPrefix == "" && !slices.ContainsFunc(keys.Place, configured) {
+		r.Errorf("neither a VM's ID nor any of the settings %v says where it was made", keys.Place)
+	}
+	if r.Driver.PeerPodDelay == 0 || (keys.Subnet == "") != r.NoSubnets || (keys.Image == "") != r.NoImages {
+		r.Errorf("the driver is not fully described: %+v", r.Driver)
+	}
 	for _, id := range []string{"", " ", "*", "../x", "a b", r.backend.UnusedID() + "\n"} {
 		if _, valid := r.Driver.Naming.CanonicalID(id); valid {
 			r.Errorf("%q passes as an ID", id)
@@ -112,6 +123,7 @@ func (r *run) describes() {
 	for _, i := range []vm.Instance{all[at], got} {
 		if i.ID != r.canonical(id) || i.Name != "podvm-web-0a1b2c3d" || i.State != vm.Running || i.Size == "" ||
 			!i.Created.Equal(created) || (i.Tags[vm.ClusterTag] == "c0ffee") == r.NoTags ||
+			strings.Contains(i.Subnet, "blue") == r.NoSubnets || strings.Contains(i.Image, "podvm-base") == r.NoImages || i.Dismantled ||
 			len(i.Resources) != len(r.backend.Left(id))-1 {
 			r.Errorf("of %v, got %+v", r.backend.Left(id), i)
 		}

@@ -18,6 +18,15 @@ type VM struct {
 	Name    string
 	Created time.Time
 	Tags    map[string]string
+	// Subnet and Image are plain names. A back end that has no such thing ignores them.
+	Subnet, Image string
+}
+
+// DataDisk is a disk to attach to a VM.
+type DataDisk struct {
+	Name          string
+	GiB           int64
+	DeletedWithVM bool
 }
 
 // Backend is a cloud on loopback. Its methods act directly, and meet no fault.
@@ -31,6 +40,10 @@ type Backend interface {
 	Left(id string) []string
 	// DropVM removes a VM, but not its side resources.
 	DropVM(id string)
+	// AttachDisk gives a VM a data disk, and returns the ID by which the provider should name it.
+	AttachDisk(id string, disk DataDisk) (diskID string)
+	// HasDisk reports whether that data disk still exists.
+	HasDisk(diskID string) bool
 	// UnusedID is of the provider's form, and names nothing.
 	UnusedID() string
 }
@@ -45,6 +58,10 @@ type Subject struct {
 
 	NoTags          bool // the adaptor cannot tag this cloud's VMs
 	NoSideResources bool
+	NoSubnets       bool
+	NoImages        bool // the list of VMs does not give their images
+	NoDiskSizes     bool
+	NoDeleteWithVM  bool // a data disk cannot be set to be deleted with its VM
 	NoPages         bool // the API has neither pages nor a bulk read
 }
 

@@ -86,15 +86,6 @@ func WantNothingProved(t *testing.T, p cloud.Provider, id string) {
 	}
 }
 
-// WantDataDiskSpared checks that a teardown names the disk that would go with the VM, and writes nothing.
-func WantDataDiskSpared(t *testing.T, p cloud.Provider, faults *Faults, id, disk string) {
-	t.Helper()
-	faults.Set(nil)
-	if err := Teardown(t, p, id); err == nil || !strings.Contains(err.Error(), "data disk "+disk) || faults.Count(Write) > 0 {
-		t.Errorf("got %v, after %d writes", err, faults.Count(Write))
-	}
-}
-
 // Teardown tears down without pausing, and gives up on a provider that makes no progress.
 func Teardown(t *testing.T, p cloud.Provider, id string) error {
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)

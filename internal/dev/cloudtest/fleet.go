@@ -13,6 +13,7 @@ type Machine struct {
 	// Status is in the cloud's own words. It is empty for a VM that is running or Deleting.
 	Status   string
 	Deleting bool
+	Disks    []DataDisk
 }
 
 // StatusOr takes the cloud's words for a running VM, and for one that is being deleted.
@@ -31,6 +32,8 @@ type Fleet struct {
 	mu       sync.Mutex
 	machines []Machine
 	made     int
+	// keptDisks are the data disks that outlive their VMs.
+	keptDisks []string
 }
 
 // lock also finishes the deletes that are no longer held.
@@ -62,6 +65,25 @@ func (f *Fleet) Left(id string) []string {
 func (f *Fleet) DropVM(id string) {
 	defer f.lock()()
 	f.machines = slices.DeleteFunc(f.machines, func(m Machine) bool { return m.ID == id })
+}
+
+// AttachDisk implements Backend.
+func (f *Fleet) AttachDisk(id string, disk DataDisk) string {
+	f.edit(id, func(m *Machine) {
+		m.Disks = append(m.Disks, disk)
+		if !disk.DeletedWithVM {
+			f.keptDisks = append(f.keptDisks, disk.Name)
+		}
+	})
+	return disk.Name
+}
+
+// HasDisk implements Backend.
+func (f *Fleet) HasDisk(name string) bool {
+	defer f.lock()()
+	return slices.Contains(f.keptDisks, name) || slices.ContainsFunc(f.machines, func(m Machine) bool {
+		return slices.ContainsFunc(m.Disks, func(disk DataDisk) bool { return disk.Name == name })
+	})
 }
 
 // All returns the VMs, oldest first.

@@ -30,16 +30,7 @@ func savedObjects(t *testing.T, name string) testcluster.Objects {
 func restore(t *testing.T, objects testcluster.Objects) *testcluster.Cluster {
 	cluster := testcluster.New(t)
 	for _, o := range objects {
-		value, err := o.MarshalJSON()
-		must(t, err)
-		entry, err := json.Marshal(map[string][]byte{"key": []byte(storageKey(o)), "value": value})
-		must(t, err)
-		response, err := http.Post(cluster.EtcdURL()+"/v3/kv/put", "application/json", bytes.NewReader(entry))
-		must(t, err)
-		must(t, response.Body.Close())
-		if response.StatusCode != http.StatusOK {
-			t.Fatalf("etcd answered %s for %s", response.Status, storageKey(o))
-		}
+		store(t, cluster, o)
 	}
 	served, err := discovery.NewDiscoveryClientForConfig(cluster.Config)
 	must(t, err)
@@ -59,6 +50,19 @@ func restore(t *testing.T, objects testcluster.Objects) *testcluster.Cluster {
 	return cluster
 }
 
+func store(t *testing.T, cluster *testcluster.Cluster, o *unstructured.Unstructured) {
+	value, err := o.MarshalJSON()
+	must(t, err)
+	entry, err := json.Marshal(map[string][]byte{"key": []byte(storageKey(o)), "value": value})
+	must(t, err)
+	response, err := http.Post(cluster.EtcdURL()+"/v3/kv/put", "application/json", bytes.NewReader(entry))
+	must(t, err)
+	must(t, response.Body.Close())
+	if response.StatusCode != http.StatusOK {
+		t.Fatalf("etcd answered %s for %s", response.Status, storageKey(o))
+	}
+}
+
 // storageKey has the group for CRDs and custom resources alone.
 func storageKey(o *unstructured.Unstructured) string {
 	resource, _ := meta.UnsafeGuessKindToResource(o.GroupVersionKind())
@@ -75,8 +79,9 @@ func storageKey(o *unstructured.Unstructured) string {
 // leakVM gives the cluster an adaptor whose cloud is on loopback, and a VM that has outlived its pod.
 func leakVM(t *testing.T, cluster *testcluster.Cluster) (endpoint string) {
 	cloud := awstest.Start(t, &cloudtest.Faults{})
-	id := cloud.Create(cloudtest.VM{Name: "podvm-web-0a1b2c3d", Created: time.Now().Add(-3 * time.Hour)})
-	cluster.LoadIn(t, "confidential-containers-system", fmt.Sprintf(`
+	made := time.Now().Add(-3 * time.Hour)
+	id := cloud.Create(cloudtest.VM{Name: "podvm-web-0a1b2c3d", Created: made})
+	objects := cluster.LoadIn(t, "confidential-containers-system", fmt.Sprintf(`
 apiVersion: v1
 kind: ConfigMap
 metadata: {name: peer-pods-cm}
@@ -94,5 +99,9 @@ metadata:
   finalizers: [peer.pod/finalizer]
   ownerReferences: [{apiVersion: v1, kind: Pod, name: web, uid: 0a1b2c3d-0000-4000-8000-000000000000, controller: true}]
 spec: {cloudProvider: aws, instanceID: %s}`, awstest.Region, cloud.URL, awstest.AccessKey, awstest.SecretKey, id))
+	// A PeerPod that is much younger than its VM is a copy.
+	peerPod := objects.Get(t, "PeerPod/web-resource-1")
+	peerPod.SetCreationTimestamp(metav1.NewTime(made))
+	store(t, cluster, peerPod)
 	return cloud.URL
 }

@@ -23,10 +23,12 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case signedBy(WrongKey):
 		cloudtest.Reply(w, http.StatusBadRequest, map[string]string{"Code": "SignatureDoesNotMatch", "Message": "The request was:\n" + WrongKey})
-	case !signedBy(AccessKey) && !signedBy(userKey):
+	case signedBy(TemporaryKey) && r.Header.Get("X-Acs-Security-Token") != Token:
+		refuse(w, http.StatusBadRequest, "InvalidSecurityToken.Malformed")
+	case !signedBy(AccessKey) && !signedBy(userKey) && !signedBy(TemporaryKey):
 		refuse(w, http.StatusNotFound, "InvalidAccessKeyId.NotFound")
 	case action == "GetCallerIdentity":
-		cloudtest.Reply(w, http.StatusOK, map[string]string{"AccountId": "1234567890123456"})
+		cloudtest.Reply(w, http.StatusOK, map[string]string{"AccountId": Account})
 	case r.Header.Get("X-Acs-Version") != version:
 		refuse(w, http.StatusBadRequest, "InvalidVersion")
 	case r.FormValue("RegionId") != Region:
@@ -60,6 +62,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, action string) {
 		} else {
 			refuse(w, http.StatusNotFound, "InvalidInstanceId.NotFound")
 		}
+	case action == "DescribeDisks":
+		s.describeDisks(w, r)
 	case action == "DescribeNetworkInterfaces":
 		s.describeInterfaces(w, r)
 	case action == "DescribeEipAddresses":
@@ -79,11 +83,16 @@ type instance struct {
 	Type    string `json:"InstanceType"`
 	Created string `json:"CreationTime"`
 	Status  string
-	Tags    struct{ Tag []map[string]string }
+	Image   string `json:"ImageId"`
+	VPC     struct {
+		Subnet string `json:"VSwitchId"`
+	} `json:"VpcAttributes"`
+	Tags struct{ Tag []map[string]string }
 }
 
 func wire(m cloudtest.Machine) instance {
 	i := instance{ID: m.ID, Name: m.Name, Type: "ecs.g8i.xlarge", Created: m.Created.UTC().Format("2006-01-02T15:04Z"), Status: m.StatusOr("Running", "Stopping")}
+	i.Image, i.VPC.Subnet = m.Image, m.Subnet
 	for key, value := range m.Tags {
 		i.Tags.Tag = append(i.Tags.Tag, map[string]string{"TagKey": key, "TagValue": value})
 	}
@@ -98,6 +107,23 @@ func (s *Server) describeInstances(w http.ResponseWriter, r *http.Request) {
 		Instances struct{ Instance []instance }
 	}
 	body.Instances.Instance, body.NextToken = cloudtest.Page(found, r.FormValue("NextToken"), wire)
+	cloudtest.Reply(w, http.StatusOK, body)
+}
+
+func (s *Server) describeDisks(w http.ResponseWriter, r *http.Request) {
+	type disk struct {
+		ID                 string `json:"DiskId"`
+		Type, Category     string
+		Size               int64
+		DeleteWithInstance bool
+	}
+	var body struct{ Disks struct{ Disk []disk } }
+	if m, exists := s.Find(r.FormValue("InstanceId")); exists && !s.DisksUnlisted {
+		body.Disks.Disk = []disk{{"d-" + m.ID, "system", "cloud_essd", 40, true}}
+		for _, d := range m.Disks {
+			body.Disks.Disk = append(body.Disks.Disk, disk{d.Name, "data", "cloud_essd", d.GiB, d.DeletedWithVM})
+		}
+	}
 	cloudtest.Reply(w, http.StatusOK, body)
 }
 

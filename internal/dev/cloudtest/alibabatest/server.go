@@ -22,6 +22,11 @@ const (
 	// WrongKey is one whose signatures never match.
 	WrongKey = "LTAIWRONG"
 
+	// TemporaryKey is good only together with Token.
+	TemporaryKey = "STS.ADAPTOR"
+	Token        = "adaptor-security-token"
+	Account      = "1234567890123456"
+
 	userKey = "LTAIUSER"
 )
 
@@ -67,6 +72,8 @@ type Server struct {
 	DeleteOnRelease bool
 	// Unlisted makes the list of instances empty, as it can be for a key that may not see them.
 	Unlisted bool
+	// DisksUnlisted does the same to the list of disks.
+	DisksUnlisted bool
 
 	mu    sync.Mutex
 	order []string

@@ -25,6 +25,27 @@ type instance struct {
 	Type     string    `xml:"instanceType"`
 	Launched time.Time `xml:"launchTime"`
 	Tags     []tag     `xml:"tagSet>item"`
+	Subnet   string    `xml:"subnetId"`
+	Image    string    `xml:"imageId"`
+	// Attached is when the primary network interface was.
+	Attached time.Time `xml:"networkInterfaceSet>item>attachment>attachTime"`
+	Root     string    `xml:"rootDeviceName"`
+	Mappings []mapping `xml:"blockDeviceMapping>item"`
+
+	region string
+}
+
+type mapping struct {
+	Device              string `xml:"deviceName"`
+	Volume              string `xml:"ebs>volumeId"`
+	DeleteOnTermination bool   `xml:"ebs>deleteOnTermination"`
+}
+
+type volume struct {
+	ID  string `xml:"volumeId"`
+	GiB int64  `xml:"size"`
+
+	instance string
 }
 
 type attachment struct {
@@ -54,6 +75,7 @@ type response struct {
 	Instances  []*instance         `xml:"reservationSet>item>instancesSet>item"`
 	Interfaces []*networkInterface `xml:"networkInterfaceSet>item"`
 	Addresses  []*address          `xml:"addressesSet>item"`
+	Volumes    []*volume           `xml:"volumeSet>item"`
 	NextToken  string              `xml:"nextToken,omitempty"`
 }
 
@@ -78,8 +100,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if !holding {
 		s.finishTerminations()
 	}
-	// Another region of the account is empty.
-	if out.Error == "" && strings.Contains(r.Header.Get("Authorization"), "/"+Region+"/ec2/") {
+	if out.Error == "" {
 		s.describe(action, r, &out)
 		out.Error = s.change(action, r)
 	}
@@ -93,15 +114,28 @@ func (s *Server) finishTerminations() {
 	for _, i := range s.instances {
 		if i.State == "shutting-down" {
 			i.State = "terminated"
-			s.move(i.ID, "")
+			s.release(i)
 		}
 	}
+}
+
+// sentTo reports whether the request is signed for that region.
+func sentTo(r *http.Request, region string) bool {
+	return strings.Contains(r.Header.Get("Authorization"), "/"+region+"/ec2/")
 }
 
 func (s *Server) describe(action string, r *http.Request, out *response) {
 	switch action {
 	case "DescribeInstances":
-		out.Instances, out.NextToken = page(r, filtered(r, s.instances, func(i *instance) string { return i.ID }))
+		here := slices.DeleteFunc(filtered(r, s.instances, func(i *instance) string { return i.ID }), func(i *instance) bool { return !sentTo(r, i.region) })
+		out.Instances, out.NextToken = page(r, here)
+	case "DescribeVolumes":
+		out.Volumes = filtered(r, s.volumes, func(v *volume) string { return v.instance })
+	}
+	if !sentTo(r, Region) { // only instances and volumes can be elsewhere
+		return
+	}
+	switch action {
 	case "DescribeNetworkInterfaces":
 		out.Interfaces, out.NextToken = page(r, filtered(r, s.interfaces, func(n *networkInterface) string { return n.Tags[0].Value }))
 	case "DescribeAddresses":
@@ -129,7 +163,7 @@ func page[T any](r *http.Request, items []T) (_ []T, next string) {
 func (s *Server) change(action string, r *http.Request) string {
 	switch action {
 	case "TerminateInstances":
-		at := slices.IndexFunc(s.instances, func(i *instance) bool { return i.ID == r.FormValue("InstanceId.1") })
+		at := slices.IndexFunc(s.instances, func(i *instance) bool { return i.ID == r.FormValue("InstanceId.1") && sentTo(r, i.region) })
 		if at < 0 {
 			return "InvalidInstanceID.NotFound"
 		}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/cloud"
 	"github.com/kubectl-owner/kubectl-owner/internal/dev/cloudtest"
@@ -38,7 +39,7 @@ func Isolate(t *testing.T) {
 	}
 }
 
-// Server is one region of one account. It is a cloudtest.Backend.
+// Server is one account. It is a cloudtest.Backend.
 type Server struct {
 	URL    string
 	faults *cloudtest.Faults
@@ -47,6 +48,7 @@ type Server struct {
 	instances  []*instance
 	interfaces []*networkInterface
 	addresses  []*address
+	volumes    []*volume
 	made       int
 }
 
@@ -73,18 +75,71 @@ func (s *Server) Config() cloud.Config { return Config(s.URL) }
 // UnusedID implements cloudtest.Backend.
 func (s *Server) UnusedID() string { return "i-0ffffffffffffffff" }
 
-// Create implements cloudtest.Backend.
-func (s *Server) Create(v cloudtest.VM) string {
+// CreateIn starts an instance with no side resources, in any region.
+func (s *Server) CreateIn(region string, v cloudtest.VM) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.made++
-	serial := fmt.Sprintf("%017x", s.made)
-	id := "i-" + serial
-	tags := nameTag(v.Name)
-	for key, value := range v.Tags {
-		tags = append(tags, tag{key, value})
+	i := &instance{
+		ID: fmt.Sprintf("i-%017x", s.made), State: "running", Type: "m6a.large", Launched: v.Created, Attached: v.Created,
+		Tags: nameTag(v.Name), Subnet: v.Subnet, Image: v.Image, Root: "/dev/xvda", region: region,
 	}
-	s.instances = append(s.instances, &instance{ID: id, State: "running", Type: "m6a.large", Launched: v.Created, Tags: tags})
+	for key, value := range v.Tags {
+		i.Tags = append(i.Tags, tag{key, value})
+	}
+	s.instances = append(s.instances, i)
+	s.attach(i, cloudtest.DataDisk{GiB: 30, DeletedWithVM: true})
+	return i.ID
+}
+
+// attach gives the first volume the root device.
+func (s *Server) attach(i *instance, disk cloudtest.DataDisk) string {
+	id := fmt.Sprintf("vol-%s%02x", i.ID[len("i-00"):], len(i.Mappings))
+	i.Mappings = append(i.Mappings, mapping{fmt.Sprintf("/dev/xvd%c", 'a'+len(i.Mappings)), id, disk.DeletedWithVM})
+	s.volumes = append(s.volumes, &volume{ID: id, GiB: disk.GiB, instance: i.ID})
+	return id
+}
+
+func (s *Server) find(id string) *instance {
+	return s.instances[slices.IndexFunc(s.instances, func(i *instance) bool { return i.ID == id })]
+}
+
+// AttachDisk implements cloudtest.Backend.
+func (s *Server) AttachDisk(id string, disk cloudtest.DataDisk) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.attach(s.find(id), disk)
+}
+
+// HasDisk implements cloudtest.Backend.
+func (s *Server) HasDisk(id string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.ContainsFunc(s.volumes, func(v *volume) bool { return v.ID == id })
+}
+
+// Restart stops an instance and starts it again.
+func (s *Server) Restart(id string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.find(id).Launched = time.Now()
+}
+
+// release does to an instance's interface and volumes what its termination does.
+func (s *Server) release(i *instance) {
+	s.move(i.ID, "")
+	for _, m := range i.Mappings {
+		s.volumes = slices.DeleteFunc(s.volumes, func(v *volume) bool { return v.ID == m.Volume && m.DeleteOnTermination })
+	}
+	i.Mappings = nil
+}
+
+// Create implements cloudtest.Backend.
+func (s *Server) Create(v cloudtest.VM) string {
+	id := s.CreateIn(Region, v)
+	serial := id[len("i-"):]
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.interfaces = append(s.interfaces, &networkInterface{
 		ID: "eni-" + serial, Tags: nameTag("nic-" + id), Attachment: &attachment{"eni-attach-" + serial, id},
 	})
@@ -121,7 +176,7 @@ func (s *Server) Left(id string) (left []string) {
 func (s *Server) DropVM(id string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.move(id, "")
+	s.release(s.find(id))
 	s.instances = slices.DeleteFunc(s.instances, func(i *instance) bool { return i.ID == id })
 }
 

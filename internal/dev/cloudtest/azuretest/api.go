@@ -74,9 +74,22 @@ type reference struct {
 	ID string `json:"id"`
 }
 
-type dataDisk struct {
+type attachedDisk struct {
 	Name         string `json:"name"`
+	GiB          int64  `json:"diskSizeGB"`
 	DeleteOption string `json:"deleteOption"`
+}
+
+type storageProfile struct {
+	Image     reference      `json:"imageReference"`
+	OSDisk    attachedDisk   `json:"osDisk"`
+	DataDisks []attachedDisk `json:"dataDisks"`
+}
+
+type ipConfiguration struct {
+	Properties struct {
+		Subnet reference `json:"subnet"`
+	} `json:"properties"`
 }
 
 // resource has the fields of all four types.
@@ -86,14 +99,15 @@ type resource struct {
 	Tags       map[string]string `json:"tags,omitempty"`
 	ManagedBy  string            `json:"managedBy,omitempty"`
 	Properties struct {
-		ProvisioningState string                `json:"provisioningState,omitempty"`
-		TimeCreated       time.Time             `json:"timeCreated,omitzero"`
-		HardwareProfile   map[string]string     `json:"hardwareProfile,omitempty"`
-		StorageProfile    map[string][]dataDisk `json:"storageProfile,omitempty"`
-		OSType            string                `json:"osType,omitempty"`
-		DiskState         string                `json:"diskState,omitempty"`
-		VirtualMachine    reference             `json:"virtualMachine,omitzero"`
-		IPConfiguration   reference             `json:"ipConfiguration,omitzero"`
+		ProvisioningState string            `json:"provisioningState,omitempty"`
+		TimeCreated       time.Time         `json:"timeCreated,omitzero"`
+		HardwareProfile   map[string]string `json:"hardwareProfile,omitempty"`
+		StorageProfile    *storageProfile   `json:"storageProfile,omitempty"`
+		IPConfigurations  []ipConfiguration `json:"ipConfigurations,omitempty"`
+		OSType            string            `json:"osType,omitempty"`
+		DiskState         string            `json:"diskState,omitempty"`
+		VirtualMachine    reference         `json:"virtualMachine,omitzero"`
+		IPConfiguration   reference         `json:"ipConfiguration,omitzero"`
 	} `json:"properties"`
 }
 
@@ -104,17 +118,15 @@ func (s *Server) resources(resourceType string) (all []resource) {
 		}
 		return all
 	}
-	dataDisks := map[string][]dataDisk{}
-	for _, disk := range s.current(Disks) {
-		if disk.Data {
-			dataDisks[disk.Holder] = append(dataDisks[disk.Holder], dataDisk{disk.Name, map[bool]string{true: "Delete", false: "Detach"}[disk.DeleteWithVM]})
-		}
-	}
 	for _, m := range s.All() {
 		r := resource{ID: m.ID, Name: m.Name, Tags: m.Tags}
 		r.Properties.ProvisioningState, r.Properties.TimeCreated = m.StatusOr("Succeeded", "Deleting"), m.Created
 		r.Properties.HardwareProfile = map[string]string{"vmSize": "Standard_DC2as_v5"}
-		r.Properties.StorageProfile = map[string][]dataDisk{"dataDisks": dataDisks[m.ID]}
+		r.Properties.StorageProfile = &storageProfile{Image: reference{groupPath + "Microsoft.Compute/images/" + m.Image}, OSDisk: attachedDisk{m.Name + "-disk", 30, "Detach"}}
+		for _, disk := range m.Disks {
+			option := map[bool]string{true: "Delete", false: "Detach"}[disk.DeletedWithVM]
+			r.Properties.StorageProfile.DataDisks = append(r.Properties.StorageProfile.DataDisks, attachedDisk{disk.Name, disk.GiB, option})
+		}
 		all = append(all, r)
 	}
 	return all
@@ -133,6 +145,8 @@ func (s Side) wire() resource {
 		r.Properties.DiskState = s.DiskState
 	case s.Type == Interfaces:
 		r.Properties.VirtualMachine.ID = holder
+		r.Properties.IPConfigurations = make([]ipConfiguration, 1)
+		r.Properties.IPConfigurations[0].Properties.Subnet.ID = groupPath + "Microsoft.Network/virtualNetworks/pods/subnets/" + s.vm.Subnet
 	case holder != "":
 		r.Properties.IPConfiguration.ID = holder + "/ipConfigurations/ip-config"
 	}

@@ -65,9 +65,9 @@ type Side struct {
 	Type, Name string
 	// Holder is the ID of the VM or interface to which it is attached, while that exists.
 	Holder string
-	// Data makes a disk a data disk, and DeleteWithVM sets its delete option.
-	Data, DeleteWithVM bool
-	DiskState          string
+	// Data makes a disk a data disk.
+	Data      bool
+	DiskState string
 
 	madeFor string
 	vm      cloudtest.VM

@@ -62,16 +62,16 @@ type Server struct {
 	OperationError string
 	// HideOperations denies the reading of operations.
 	HideOperations bool
-	// Disks are those of every instance, beside its boot disk.
-	Disks []Disk
+	// LocalSSD gives every instance one.
+	LocalSSD bool
 }
 
-// Disk is an attached disk, as on the wire.
-type Disk struct {
+type disk struct {
 	Source     string `json:"source,omitempty"`
 	Type       string `json:"type"`
 	Boot       bool   `json:"boot"`
 	AutoDelete bool   `json:"autoDelete"`
+	GiB        int64  `json:"diskSizeGb,string"`
 }
 
 // Start runs a server until the test ends.
@@ -141,11 +141,19 @@ type instance struct {
 	Created time.Time         `json:"creationTimestamp"`
 	Type    string            `json:"machineType"`
 	Labels  map[string]string `json:"labels,omitempty"`
+	NICs    []nic             `json:"networkInterfaces"`
+}
+
+type nic struct {
+	Subnet string `json:"subnetwork"`
 }
 
 func wire(m cloudtest.Machine) instance {
 	pacific := time.FixedZone("", -7*60*60)
-	return instance{m.Name, m.StatusOr("RUNNING", "STOPPING"), m.Created.In(pacific), "zones/" + Zone + "/machineTypes/n2d-standard-2", m.Tags}
+	return instance{
+		m.Name, m.StatusOr("RUNNING", "STOPPING"), m.Created.In(pacific), "zones/" + Zone + "/machineTypes/n2d-standard-2", m.Tags,
+		[]nic{{"regions/europe-west4/subnetworks/" + m.Subnet}},
+	}
 }
 
 func (s *Server) list(w http.ResponseWriter, r *http.Request) {
@@ -158,10 +166,17 @@ func (s *Server) list(w http.ResponseWriter, r *http.Request) {
 
 func (s *Server) get(w http.ResponseWriter, r *http.Request) {
 	if m, exists := s.Find(r.PathValue("name")); exists {
+		disks := []disk{{"disks/" + m.Name, "PERSISTENT", true, true, 10}}
+		for _, d := range m.Disks {
+			disks = append(disks, disk{"disks/" + d.Name, "PERSISTENT", false, d.DeletedWithVM, d.GiB})
+		}
+		if s.LocalSSD {
+			disks = append(disks, disk{"", "SCRATCH", false, true, 375})
+		}
 		cloudtest.Reply(w, http.StatusOK, struct {
 			instance
-			Disks []Disk `json:"disks"`
-		}{wire(m), append([]Disk{{"disks/" + m.Name, "PERSISTENT", true, true}}, s.Disks...)})
+			Disks []disk `json:"disks"`
+		}{wire(m), disks})
 	} else {
 		refuse(w, http.StatusNotFound, "notFound")
 	}

@@ -25,8 +25,6 @@ const VPC = "r010-11111111-2222-3333-4444-555555555555"
 type Server struct {
 	URL string
 	cloudtest.Fleet
-	// DeleteDataVolume sets the volume pvc-1, which every instance has, to go with it.
-	DeleteDataVolume bool
 }
 
 // Start runs a server until the test ends.
@@ -72,6 +70,16 @@ type instance struct {
 	Status  string            `json:"status"`
 	Created time.Time         `json:"created_at"`
 	Profile map[string]string `json:"profile"`
+	Image   reference         `json:"image"`
+	NIC     nic               `json:"primary_network_interface"`
+}
+
+type reference struct {
+	ID string `json:"id"`
+}
+
+type nic struct {
+	Subnet reference `json:"subnet"`
 }
 
 func crnOf(m cloudtest.Machine) string {
@@ -79,7 +87,10 @@ func crnOf(m cloudtest.Machine) string {
 }
 
 func wire(m cloudtest.Machine) instance {
-	return instance{m.ID, crnOf(m), m.Name, m.StatusOr("running", "deleting"), m.Created, map[string]string{"name": "bx3dc-2x10"}}
+	return instance{
+		m.ID, crnOf(m), m.Name, m.StatusOr("running", "deleting"), m.Created, map[string]string{"name": "bx3dc-2x10"},
+		reference{m.Image}, nic{reference{m.Subnet}},
+	}
 }
 
 func (s *Server) list(w http.ResponseWriter, r *http.Request) {
@@ -107,7 +118,8 @@ func (s *Server) get(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) volumes(w http.ResponseWriter, r *http.Request) {
-	if _, exists := s.Find(r.PathValue("id")); !exists {
+	m, exists := s.Find(r.PathValue("id"))
+	if !exists {
 		refuse(w, http.StatusNotFound)
 		return
 	}
@@ -116,9 +128,11 @@ func (s *Server) volumes(w http.ResponseWriter, r *http.Request) {
 		Delete bool              `json:"delete_volume_on_instance_delete"`
 		Volume map[string]string `json:"volume"`
 	}
-	cloudtest.Reply(w, http.StatusOK, map[string][]attachment{"volume_attachments": {
-		{"boot", true, map[string]string{"name": "root"}}, {"data", s.DeleteDataVolume, map[string]string{"name": "pvc-1"}},
-	}})
+	attached := []attachment{{"boot", true, map[string]string{"name": "root"}}}
+	for _, disk := range m.Disks {
+		attached = append(attached, attachment{"data", disk.DeletedWithVM, map[string]string{"name": disk.Name}})
+	}
+	cloudtest.Reply(w, http.StatusOK, map[string][]attachment{"volume_attachments": attached})
 }
 
 func (s *Server) delete(w http.ResponseWriter, r *http.Request) {

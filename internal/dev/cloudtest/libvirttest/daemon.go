@@ -186,6 +186,26 @@ func (d *Daemon) Define(name, root, cloudInit string) golibvirt.Domain {
 	return domain
 }
 
+// AttachDisk implements cloudtest.Backend. It restarts the domain, which has no guest to take a hot-plugged disk.
+func (d *Daemon) AttachDisk(id string, disk cloudtest.DataDisk) string {
+	d.t.Helper()
+	_, err := d.RPC.StorageVolCreateXML(d.pool, fmt.Sprintf(
+		`<volume><name>%s</name><capacity unit="GiB">%d</capacity><allocation>0</allocation><target><format type="qcow2"/></target></volume>`, disk.Name, disk.GiB), 0)
+	d.must(err)
+	domain, _ := d.Domain(id)
+	d.must(d.RPC.DomainDestroy(domain))
+	d.must(d.RPC.DomainAttachDeviceFlags(domain, fmt.Sprintf(
+		`<disk type="file"><driver type="qcow2"/><source file="%s"/><target dev="vdc"/></disk>`, d.VolumePath(disk.Name)), uint32(golibvirt.DomainDeviceModifyConfig)))
+	d.must(d.RPC.DomainCreate(domain))
+	return disk.Name
+}
+
+// HasDisk implements cloudtest.Backend.
+func (d *Daemon) HasDisk(name string) bool {
+	_, err := os.Stat(d.VolumePath(name))
+	return err == nil
+}
+
 // Domain finds the domain that Create made, if it still exists.
 func (d *Daemon) Domain(id string) (domain golibvirt.Domain, exists bool) {
 	d.t.Helper()

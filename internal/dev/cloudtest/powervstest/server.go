@@ -36,6 +36,7 @@ func Start(t testing.TB, faults *cloudtest.Faults) *Server {
 	mux.HandleFunc("POST "+ibmiamtest.Path, ibmiamtest.SignIn)
 	for pattern, serve := range map[string]http.HandlerFunc{
 		"GET " + instances: s.list, "GET " + instances + "/{id}": s.get, "DELETE " + instances + "/{id}": s.delete,
+		"GET " + instances + "/{id}/volumes": s.volumes,
 	} {
 		mux.HandleFunc(pattern, ibmiamtest.Admit(faults, inWorkspace(serve), refuse))
 	}
@@ -74,18 +75,25 @@ func inWorkspace(serve http.HandlerFunc) http.HandlerFunc {
 }
 
 type instance struct {
-	ID         string  `json:"pvmInstanceID"`
-	Name       string  `json:"serverName"`
-	Status     string  `json:"status"`
-	Task       string  `json:"taskState,omitempty"`
-	Created    string  `json:"creationDate"`
-	System     string  `json:"sysType"`
-	Processors float64 `json:"processors"`
-	Memory     float64 `json:"memory"`
+	ID         string    `json:"pvmInstanceID"`
+	Name       string    `json:"serverName"`
+	Status     string    `json:"status"`
+	Task       string    `json:"taskState,omitempty"`
+	Created    string    `json:"creationDate"`
+	System     string    `json:"sysType"`
+	Processors float64   `json:"processors"`
+	Memory     float64   `json:"memory"`
+	Image      string    `json:"imageID"`
+	Networks   []network `json:"networks"`
+}
+
+type network struct {
+	ID string `json:"networkID"`
 }
 
 func wire(m cloudtest.Machine) instance {
 	i := instance{ID: m.ID, Name: m.Name, Status: m.StatusOr("ACTIVE", "ACTIVE"), System: "s922", Processors: 0.5, Memory: 2}
+	i.Image, i.Networks = m.Image, []network{{m.Subnet}}
 	if m.Deleting {
 		i.Task = "deleting"
 	}
@@ -111,6 +119,25 @@ func (s *Server) get(w http.ResponseWriter, r *http.Request) {
 	} else {
 		refuse(w, http.StatusNotFound)
 	}
+}
+
+func (s *Server) volumes(w http.ResponseWriter, r *http.Request) {
+	m, exists := s.Find(r.PathValue("id"))
+	if !exists {
+		refuse(w, http.StatusNotFound)
+		return
+	}
+	type volume struct {
+		Name   string `json:"name"`
+		GiB    int64  `json:"size"`
+		Boot   bool   `json:"bootVolume"`
+		Delete bool   `json:"deleteOnTermination"`
+	}
+	attached := []volume{{m.Name + "-boot-0", 20, true, true}}
+	for _, disk := range m.Disks {
+		attached = append(attached, volume{disk.Name, disk.GiB, false, disk.DeletedWithVM})
+	}
+	cloudtest.Reply(w, http.StatusOK, map[string][]volume{"volumes": attached})
 }
 
 func (s *Server) delete(w http.ResponseWriter, r *http.Request) {

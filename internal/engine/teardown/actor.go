@@ -1,10 +1,11 @@
-package peerpodgc
+package teardown
 
 import (
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,11 +17,11 @@ import (
 	"github.com/kubectl-owner/kubectl-owner/internal/vm"
 )
 
-const firstPause = 100 * time.Millisecond
+const firstPause = 25 * time.Millisecond
 
 // actor is a plan's way to the cloud. It implements peerpod.Actor.
 type actor struct {
-	*surveyor
+	*Session
 	selection peerpod.Selection
 
 	surveys    atomic.Int64 // how many have begun
@@ -51,6 +52,9 @@ func (a *actor) judgeAgain(ctx context.Context) ([]peerpod.Judgement, error) {
 }
 
 func (a *actor) ConfirmGone(ctx context.Context, was peerpod.Judgement) error {
+	if !strings.HasPrefix(was.ID, a.cloud.Place().IDPrefix) {
+		return nil // it cannot be asked after from here, and goes on the user's word
+	}
 	if !a.driver.Naming.IsAlias(was.ID) {
 		return a.confirmAbsent(ctx, was.ID)
 	}
@@ -58,7 +62,7 @@ func (a *actor) ConfirmGone(ctx context.Context, was peerpod.Judgement) error {
 	now, err := a.judgeAgain(ctx)
 	for _, j := range now {
 		same := slices.ContainsFunc(j.PeerPods, func(o *inventory.Object) bool { return o.UID == was.PeerPods[0].UID })
-		if same && j.Verdict != peerpod.Gone {
+		if same && (j.Verdict != was.Verdict || j.MayBeElsewhere != was.MayBeElsewhere) {
 			return changed(j)
 		}
 	}
@@ -66,7 +70,7 @@ func (a *actor) ConfirmGone(ctx context.Context, was peerpod.Judgement) error {
 }
 
 func (a *actor) confirmAbsent(ctx context.Context, id string) error {
-	ctx, cancel := context.WithTimeout(ctx, a.timeout)
+	ctx, cancel := context.WithTimeout(ctx, a.request.Timeout)
 	defer cancel()
 	_, err := a.cloud.Get(ctx, id)
 	if err == nil {
@@ -112,7 +116,7 @@ func (t teardown) Check(ctx context.Context) error {
 // confirmOnlyLeftovers asks after the VM by its ID. A list can miss a VM and still show its
 // side resources, and then the teardown would delete a VM that was never judged.
 func (t teardown) confirmOnlyLeftovers(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, t.timeout)
+	ctx, cancel := context.WithTimeout(ctx, t.request.Timeout)
 	defer cancel()
 	left, err := t.cloud.Get(ctx, t.id)
 	if err == nil && left.State != vm.Gone {
@@ -122,7 +126,7 @@ func (t teardown) confirmOnlyLeftovers(ctx context.Context) error {
 }
 
 func (t teardown) Do(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, t.timeout)
+	ctx, cancel := context.WithTimeout(ctx, t.request.Timeout)
 	defer cancel()
 	return cloud.Teardown(ctx, t.cloud, t.id, firstPause)
 }
