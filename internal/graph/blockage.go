@@ -119,6 +119,14 @@ func (n *node) awaits() []*node {
 	return slices.Compact(awaited)
 }
 
+// awaitsRemoval leaves out a Pod that only has to stop, which is no part of a deadlock.
+func (n *node) awaitsRemoval() []*node {
+	if slices.ContainsFunc(n.down, (*edge).untilStopped) {
+		return slices.DeleteFunc(n.awaits(), func(pod *node) bool { return pod.UID == EphemeralOwner(n.Object).UID })
+	}
+	return n.awaits()
+}
+
 // causesAt lists the causes that lie in the node itself.
 func (p *Prediction) causesAt(n *node) []Cause {
 	var causes []Cause
@@ -166,7 +174,7 @@ func (p *Prediction) index() *blockages {
 		return p.blockages
 	}
 	b := &blockages{p, map[*node]Cause{}, map[*node]*node{}, map[*node][]Cause{}}
-	search := newCycleSearch((*node).awaits)
+	search := newCycleSearch((*node).awaitsRemoval)
 	for _, n := range p.order {
 		if n.touched() && n.fate(now) != finding.Deleted {
 			search.from(n)

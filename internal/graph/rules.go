@@ -117,8 +117,19 @@ func (s pass) edgeRules(e *edge) edgeFacts {
 			(!e.cleanup.Possible || s.mood == may) && (!e.cleanup.AsOwner || s.possible(e.upper)&policies != orphaning)
 		return when(acts, sending(e.policy)) | when(e.cleanup.Waits && e.lower != e.upper && lower.has(gone), userGone)
 	default:
-		return when(lower.has(gone), userGone)
+		return when(lower.has(gone) || e.untilStopped() && lower.has(deleting), userGone)
 	}
+}
+
+// untilStopped is true of a Pod's use of its generic ephemeral claim. That ends when the Pod has
+// stopped, so a Pod that waits for the claim in the foreground is not waited for in turn.
+func (e *edge) untilStopped() bool {
+	if e.relation != usedBy || e.upper.GroupKind() != Claim {
+		return false
+	}
+	owner := EphemeralOwner(e.upper.Object)
+	pod, _ := PodDetail.Of(e.lower.Object)
+	return owner != nil && owner.UID == e.lower.UID && !slices.Contains(pod.Claims, e.upper.Name)
 }
 
 // sweep is what a Namespace or a CRD does to one of its contents.

@@ -41,6 +41,8 @@ type Effects struct {
 	// Protection is a finalizer that is cleared once the Users have gone.
 	Protection string
 	Users      []*inventory.Object
+	// MayGainUsers says that something new may come to use the object before its delete is sent.
+	MayGainUsers bool
 }
 
 // Scenario is what someone does now. The zero value asks what happens if nobody acts.
@@ -221,6 +223,7 @@ func (p *Prediction) expand(n *node) {
 	if p.scenario.Effects != nil {
 		effects := p.scenario.Effects(n.Object)
 		n.protection, n.protected = effects.Protection, effects.Users
+		n.unsure[eventually] = effects.MayGainUsers
 		p.tieCleanups(n, effects.Cleanups)
 	}
 }

@@ -94,7 +94,7 @@ type Prediction struct {
 // Predict works out where the scenario leaves every object.
 func (m *Model) Predict(s Scenario) *Prediction {
 	p := &Prediction{model: m, view: m.view, effects: map[*inventory.Object]*controller.Effects{}, roots: map[*inventory.Object]bool{}}
-	p.view.RemovedFinalizers, p.view.Owners = s.RemovedFinalizers, s.Owners
+	p.view.Deletes, p.view.RemovedFinalizers, p.view.Owners = s.Deletes, s.RemovedFinalizers, s.Owners
 	for _, d := range s.Deletes {
 		p.roots[d.Object] = true
 	}

@@ -35,6 +35,8 @@ type Controller struct {
 type Outcomes interface {
 	// Stays reports whether nothing deletes the object, or it is recreated.
 	Stays(o *inventory.Object) bool
+	// Touched reports whether the object may be deleted, or is terminating.
+	Touched(o *inventory.Object) bool
 }
 
 // OwnerChange is an object's new references, with its controller before and after. Either may be nil.

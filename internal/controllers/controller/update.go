@@ -62,11 +62,12 @@ var (
 	CronJob               = schema.GroupKind{Group: "batch", Kind: "CronJob"}
 	Autoscaler            = schema.GroupKind{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}
 	Service               = schema.GroupKind{Kind: "Service"}
+	SnapshotContent       = schema.GroupKind{Group: "snapshot.storage.k8s.io", Kind: "VolumeSnapshotContent"}
 )
 
 // SpecDetail is a live object's Spec.
 var SpecDetail = inventory.NewDetail(inventory.Need{Name: "spec", Kinds: []schema.GroupKind{
-	Deployment, ReplicaSet, StatefulSet, DaemonSet, ReplicationController, Job, CronJob, Autoscaler, Service, graph.Volume,
+	Deployment, ReplicaSet, StatefulSet, DaemonSet, ReplicationController, Job, CronJob, Autoscaler, Service, graph.Volume, SnapshotContent,
 }}, SpecOf)
 
 // field tells a null, which resets a field, from one that is left out.
@@ -103,7 +104,7 @@ func SpecOf(body []byte) (Spec, error) {
 		Spec struct {
 			Replicas, MaxReplicas, Parallelism, TTLSecondsAfterFinished              field[int32]
 			RevisionHistoryLimit, SuccessfulJobsHistoryLimit, FailedJobsHistoryLimit field[int32]
-			PersistentVolumeReclaimPolicy, Type                                      field[string]
+			PersistentVolumeReclaimPolicy, DeletionPolicy, Type                      field[string]
 			Suspend                                                                  field[bool]
 			Ordinals                                                                 field[ordinals]
 			PersistentVolumeClaimRetentionPolicy                                     field[retention]
@@ -118,8 +119,9 @@ func SpecOf(body []byte) (Spec, error) {
 		FirstOrdinal: within(s.Ordinals, func(o *ordinals) field[int32] { return o.Start }).or(defaults.FirstOrdinal),
 		WhenDeleted:  within(policy, func(r *retention) field[string] { return r.WhenDeleted }).or(defaults.WhenDeleted),
 		WhenScaled:   within(policy, func(r *retention) field[string] { return r.WhenScaled }).or(defaults.WhenScaled),
-		Reclaim:      s.PersistentVolumeReclaimPolicy.or(defaults.Reclaim), ServiceType: s.Type.or(defaults.ServiceType),
-		MaxReplicas: s.MaxReplicas.or(defaults.MaxReplicas), Parallelism: s.Parallelism.or(defaults.Parallelism),
+		Reclaim:      cmp.Or(s.PersistentVolumeReclaimPolicy.or(defaults.Reclaim), s.DeletionPolicy.or(defaults.Reclaim)),
+		ServiceType:  s.Type.or(defaults.ServiceType),
+		MaxReplicas:  s.MaxReplicas.or(defaults.MaxReplicas), Parallelism: s.Parallelism.or(defaults.Parallelism),
 		Suspend: s.Suspend.or(defaults.Suspend), TTL: s.TTLSecondsAfterFinished.or(defaults.TTL),
 		Revisions:     s.RevisionHistoryLimit.or(defaults.Revisions),
 		SucceededJobs: s.SuccessfulJobsHistoryLimit.or(defaults.SucceededJobs), FailedJobs: s.FailedJobsHistoryLimit.or(defaults.FailedJobs),

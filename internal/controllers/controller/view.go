@@ -17,9 +17,13 @@ type View struct {
 	RemovedFinalizers map[*inventory.Object][]string
 	// Owners replace the references of some.
 	Owners map[*inventory.Object][]metav1.OwnerReference
+	// Deletes are the scenario's, in the order in which they are sent.
+	Deletes []graph.Delete
 	// Updates change the specs of some.
 	Updates map[*inventory.Object]Update
 
+	// answers holds what Once has worked out for this scenario.
+	answers map[question]any
 	// indexes holds a T for each *Index[T].
 	indexes map[any]any
 }
@@ -40,6 +44,24 @@ func (v *View) OwnersOf(o *inventory.Object) []metav1.OwnerReference {
 		return owners
 	}
 	return o.Owners
+}
+
+// Orphans reports whether the object is deleted, by the scenario or already, in a way that orphans its dependents.
+func (v *View) Orphans(o *inventory.Object) bool {
+	at, requested := v.Turn(o)
+	return requested && v.Deletes[at].Policy == metav1.DeletePropagationOrphan || slices.Contains(v.FinalizersOf(o), metav1.FinalizerOrphanDependents)
+}
+
+// Turn returns the place of the object's delete among the scenario's, if it has one. The object may be nil.
+func (v *View) Turn(o *inventory.Object) (at int, requested bool) {
+	at, requested = Once(v, "turns", nil, func() map[*inventory.Object]int {
+		turns := make(map[*inventory.Object]int, len(v.Deletes))
+		for i, d := range slices.Backward(v.Deletes) {
+			turns[d.Object] = i
+		}
+		return turns
+	})[o]
+	return at, requested
 }
 
 // Scales reports whether an update lowers the object's replicas. The object may be nil.
@@ -63,4 +85,21 @@ func (ix *Index[T]) Of(v *View) T {
 		v.indexes[ix] = built
 	}
 	return built
+}
+
+type question struct {
+	name  string
+	about *inventory.Object
+}
+
+// Once works something out about an object once in a scenario, however many of its dependents ask.
+func Once[T any](v *View, name string, about *inventory.Object, work func() T) T {
+	answer, known := v.answers[question{name, about}].(T)
+	if !known {
+		if answer = work(); v.answers == nil {
+			v.answers = map[question]any{}
+		}
+		v.answers[question{name, about}] = answer
+	}
+	return answer
 }

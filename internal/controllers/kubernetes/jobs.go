@@ -49,7 +49,12 @@ var jobDetail = inventory.NewDetail(inventory.Need{Name: "job", Kinds: kinds(con
 
 var jobs = controller.Controller{
 	Name: "job", RequestDetails: []inventory.Need{jobDetail.Need}, Kinds: kinds(controller.Job, graph.Pod),
-	Effects: func(e *controller.Effects, _ *inventory.Object) { e.Explains(batchv1.JobTrackingFinalizer) },
+	Effects: func(e *controller.Effects, o *inventory.Object) {
+		e.Explains(batchv1.JobTrackingFinalizer)
+		if job := controllerOf(e.Graph, o, controller.Job); job != nil && o.GroupKind() == graph.Pod {
+			mayFail(e, job, o)
+		}
+	},
 	Expand: func(e *controller.Effects, job *inventory.Object) {
 		spec, hasSpec := e.Spec(job)
 		facts, hasStatus := controller.Read(e, jobDetail, job)
@@ -75,9 +80,62 @@ var jobs = controller.Controller{
 		// A deleted Pod counts as failed.
 		pod, _ := graph.PodDetail.Of(o)
 		facts, collected := controller.ReadIf(false, e, jobDetail, job)
-		e.Recreated = collected && !pod.Ended && facts.Ended == "" && facts.Retries > 0
+		e.Recreated = collected && !pod.Ended && facts.Ended == "" && int(facts.Retries) >= lostPods(e, outcomes, job)
 	},
 	Adopts: adoptsBySelector,
+}
+
+// lostPods counts the Job's running Pods that may be deleted.
+func lostPods(e *controller.Effects, outcomes controller.Outcomes, job *inventory.Object) int {
+	return controller.Once(e.View, "lost Pods", job, func() int {
+		return len(slices.DeleteFunc(activePods(e, job), func(pod *inventory.Object) bool { return !outcomes.Touched(pod) }))
+	})
+}
+
+// mayFail is what can follow when a running Pod is deleted, which counts as a failure. A Job that runs
+// out of retries deletes its other Pods, and takes a place in its CronJob's history of failures.
+func mayFail(e *controller.Effects, job, deleted *inventory.Object) {
+	if len(e.Deletes) == 0 || job.Terminating() {
+		return
+	}
+	// One of the Pods speaks for all.
+	atRisk := podsAtRisk(e, job)
+	if len(atRisk) == 0 || atRisk[0] != deleted {
+		return
+	}
+	if _, requested := e.Turn(job); requested && !e.Orphans(job) {
+		return
+	}
+	facts, collected := controller.ReadIf(false, e, jobDetail, job)
+	if !collected || facts.Ended != "" || int(facts.Retries) >= len(atRisk) {
+		return
+	}
+	reason := job.String() + " fails if it loses more Pods than it has retries"
+	e.Delete(graph.Cleanup{Possible: true, Reason: reason},
+		slices.DeleteFunc(activePods(e, job), func(pod *inventory.Object) bool { return pod == deleted })...)
+	cron := controllerOf(e.Graph, job, controller.CronJob)
+	if cron == nil {
+		return
+	}
+	failed := slices.DeleteFunc(controlled(e.Graph, cron, controller.Job), func(sibling *inventory.Object) bool {
+		facts, _ := controller.ReadIf(false, e, jobDetail, sibling)
+		return facts.Ended != batchv1.JobFailed && sibling != job && (facts.Ended != "" || int(facts.Retries) >= len(podsAtRisk(e, sibling)))
+	})
+	if spec, collected := e.SpecIf(false, cron); collected && len(failed) > int(*spec.FailedJobs) {
+		e.Delete(graph.Cleanup{Possible: true, Reason: reason + ", and " + cron.String() + " keeps only " + text.Count(int(*spec.FailedJobs), "failed Job")}, failed...)
+	}
+}
+
+// podsAtRisk lists the Job's running Pods that the scenario deletes, by name or with their Node.
+func podsAtRisk(e *controller.Effects, job *inventory.Object) []*inventory.Object {
+	return controller.Once(e.View, "Pods at risk", job, func() []*inventory.Object {
+		return slices.DeleteFunc(controlled(e.Graph, job, graph.Pod), func(pod *inventory.Object) bool {
+			facts, _ := graph.PodDetail.Of(pod)
+			_, named := e.Turn(pod)
+			_, withNode := e.Turn(nodeOf(e, pod))
+			return facts.Ended || !named && !withNode
+		})
+	})
 }
 
 var cronJobs = controller.Controller{

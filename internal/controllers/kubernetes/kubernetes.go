@@ -16,7 +16,7 @@ import (
 // Controllers lists them.
 var Controllers = []controller.Controller{
 	replicaSets, deployments, statefulSets, daemonSets, jobs, cronJobs, autoscalers, podCollector,
-	volumeBinder, attachments, attributesClasses, snapshots,
+	volumeBinder, claimProtection, attachments, attributesClasses, snapshots,
 	services, serviceCIDRs, serviceAccounts, resourceClaims, podGroups, builtIns,
 }
 

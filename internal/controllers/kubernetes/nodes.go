@@ -19,3 +19,9 @@ var podCollector = controller.Controller{
 			podsByNode.Of(e.View).get(e, node.Name)...)
 	},
 }
+
+// nodeOf returns the Node to which a Pod is bound, or nil.
+func nodeOf(e *controller.Effects, pod *inventory.Object) *inventory.Object {
+	facts, _ := graph.PodDetail.Of(pod)
+	return e.Inventory.Get(inventory.Key{GroupKind: nodeKind, Name: facts.Node})
+}

@@ -75,8 +75,7 @@ var daemonSets = controller.Controller{
 	},
 	Describe: func(e *controller.Effects, outcomes controller.Outcomes, o *inventory.Object) {
 		if set := controllerOf(e.Graph, o, controller.DaemonSet); set != nil && o.GroupKind() == graph.Pod {
-			pod, _ := graph.PodDetail.Of(o)
-			node := e.Inventory.Get(inventory.Key{GroupKind: nodeKind, Name: pod.Node})
+			node := nodeOf(e, o)
 			e.Recreated = outcomes.Stays(set) && node != nil && outcomes.Stays(node)
 		}
 	},

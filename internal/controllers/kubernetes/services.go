@@ -62,6 +62,10 @@ var services = controller.Controller{
 			e.Delete(gone, endpoints)
 		}
 		e.Delete(gone, addressesOf(e, o)...)
+		e.Delete(graph.Cleanup{Possible: true, Reason: "the controller of " + o.String() + " deletes a slice that has lost its owner"},
+			slices.DeleteFunc(controlled(e.Graph, o, graph.EndpointSlice), func(slice *inventory.Object) bool {
+				return serviceBehind(e.Graph, slice) != o || !e.Orphans(o)
+			})...)
 	},
 	Expand: func(e *controller.Effects, service *inventory.Object) {
 		spec, collected := e.Spec(service)
@@ -80,7 +84,8 @@ var services = controller.Controller{
 			describeLoadBalancer(e, o)
 		} else if service := serviceBehind(e.Graph, o); service != nil && outcomes.Stays(service) {
 			facts, _ := controller.ReadIf(false, e, serviceDetail, service)
-			e.Recreated = facts.Selects
+			spec, _ := e.SpecIf(false, service)
+			e.Recreated = facts.Selects && *spec.ServiceType != string(corev1.ServiceTypeExternalName)
 		}
 	},
 	Adopts: func(e *controller.Effects, o *inventory.Object, change controller.OwnerChange) *controller.Reaction {

@@ -15,7 +15,7 @@ const snapshotGroup = "snapshot.storage.kubernetes.io"
 
 var (
 	snapshotKind = schema.GroupKind{Group: "snapshot.storage.k8s.io", Kind: "VolumeSnapshot"}
-	contentKind  = schema.GroupKind{Group: "snapshot.storage.k8s.io", Kind: "VolumeSnapshotContent"}
+	contentKind  = controller.SnapshotContent
 )
 
 type contentFacts struct {
@@ -40,6 +40,12 @@ func (f contentFacts) boundTo(snapshot *inventory.Object) bool {
 	return snapshot != nil && cmp.Or(f.Spec.Snapshot.UID, snapshot.UID) == snapshot.UID
 }
 
+// destroysSnapshot reports whether the content's deletion policy is Delete, once the scenario's updates are made.
+func destroysSnapshot(e *controller.Effects, content *inventory.Object) bool {
+	facts, _ := contentDetail.Of(content)
+	return *e.Updates[content].Applied(controller.Spec{Reclaim: &facts.Spec.DeletionPolicy}).Reclaim == controller.Delete
+}
+
 var contentsBySnapshot = indexBy(contentKind, contentDetail, func(_ *inventory.Object, facts contentFacts) []inventory.Key {
 	return []inventory.Key{facts.snapshot()}
 })
@@ -54,7 +60,7 @@ var snapshots = controller.Controller{
 			e.Explains(snapshotGroup+"/volumesnapshot-bound-protection", snapshotGroup+"/volumesnapshot-as-source-protection")
 			e.Requires(inventory.Scope{GroupKind: contentKind})
 			for _, content := range contentsBySnapshot.Of(e.View).get(e, o.Key()) {
-				if facts, _ := contentDetail.Of(content); facts.boundTo(o) && facts.Spec.DeletionPolicy == controller.Delete {
+				if facts, _ := contentDetail.Of(content); facts.boundTo(o) && destroysSnapshot(e, content) {
 					e.Delete(graph.Cleanup{Reason: "its deletion policy is Delete, and " + o.String() + " is deleted"}, content)
 				}
 			}
@@ -68,7 +74,7 @@ var snapshots = controller.Controller{
 		}
 	},
 	Describe: func(e *controller.Effects, _ controller.Outcomes, o *inventory.Object) {
-		if facts, _ := contentDetail.Of(o); facts.Spec.DeletionPolicy == controller.Delete {
+		if facts, _ := contentDetail.Of(o); o.GroupKind() == contentKind && destroysSnapshot(e, o) {
 			snapshot := strings.TrimSpace("snapshot " + facts.Status.Handle)
 			e.Outside = append(e.Outside, controller.Outside{
 				Object: o.Ref(), What: controller.Snapshot, Message: snapshot + " of " + facts.Spec.Driver + " is destroyed",

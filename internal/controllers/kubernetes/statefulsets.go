@@ -15,7 +15,7 @@ import (
 )
 
 var statefulSets = controller.Controller{
-	Name: "statefulset", Details: []inventory.Need{claimTemplatesDetail.Need, retentionNeed},
+	Name: "statefulset", Details: []inventory.Need{claimTemplatesDetail.Need, retentionNeed}, RequestDetails: []inventory.Need{progressDetail.Need},
 	Kinds:   kinds(controller.StatefulSet, graph.Pod, graph.Claim, revisionKind),
 	Effects: statefulSetDeleted, Expand: statefulSetUpdated,
 	Describe: func(e *controller.Effects, outcomes controller.Outcomes, o *inventory.Object) {
@@ -25,7 +25,7 @@ var statefulSets = controller.Controller{
 		case o.GroupKind() == graph.Pod && set != nil && outcomes.Stays(set):
 			spec, collected := e.SpecIf(false, set)
 			_, ordinal := splitOrdinal(o.Name)
-			e.Recreated = collected && inRange(spec, ordinal)
+			e.Recreated = collected && inRange(spec, ordinal) && !awaitsPredecessor(e, outcomes, set, spec, ordinal)
 		}
 	},
 	Adopts: func(e *controller.Effects, o *inventory.Object, change controller.OwnerChange) *controller.Reaction {
@@ -167,9 +167,13 @@ func statefulSetUpdated(e *controller.Effects, set *inventory.Object) {
 	if *spec.FirstOrdinal > 0 || !e.Scales(set) {
 		reason += ", from ordinal " + strconv.Itoa(int(*spec.FirstOrdinal))
 	}
+	stalls := mayStall(e, set, spec)
+	if stalls {
+		reason += ", but only once its other Pods are ready"
+	}
 	for _, pod := range controlled(e.Graph, set, graph.Pod) {
 		if _, ordinal := splitOrdinal(pod.Name); ordinal >= 0 && !inRange(spec, ordinal) {
-			e.Delete(graph.Cleanup{Reason: reason}, pod)
+			e.Delete(graph.Cleanup{Possible: stalls, Reason: reason}, pod)
 		}
 	}
 	trimHistory(e, set, spec, controlled(e.Graph, set, revisionKind))
@@ -180,8 +184,11 @@ func statefulSetUpdated(e *controller.Effects, set *inventory.Object) {
 	policy := "the whenScaled policy of " + set.String() + " is Delete"
 	for _, claim := range claimsOf(e, set) {
 		others, managed := claim.foreign(e.Graph, e.OwnersOf(claim.Object))
-		switch pod := claim.pod(e.Graph); {
+		pod := claim.pod(e.Graph)
+		switch _, podDeleted := e.Turn(pod); {
 		case !managed || inRange(spec, claim.ordinal):
+		case podDeleted && len(others) == 0:
+			e.Delete(graph.Cleanup{Possible: true, Reason: policy + ", so it goes unless its Pod has gone before the controller looks"}, claim.Object)
 		case pod != nil && !pod.Terminating():
 			ref := metav1.NewControllerRef(&metav1.ObjectMeta{Name: pod.Name, UID: pod.UID}, *pod.Type)
 			e.Rewired = append(e.Rewired, controller.Rewiring{Object: claim.Object, Owners: append(others, *ref)})

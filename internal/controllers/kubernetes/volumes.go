@@ -11,12 +11,14 @@ import (
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
 
+const provisionerFinalizer = "external-provisioner.volume.kubernetes.io/finalizer"
+
 // volumeBinder stands for a CSI driver's provisioner too, to which the binder leaves the reclaiming.
 var volumeBinder = controller.Controller{
 	Name: "persistentvolume-binder", Details: []inventory.Need{ClaimDetail.Need}, Kinds: kinds(graph.Claim, graph.Volume),
 	Effects: func(e *controller.Effects, o *inventory.Object) {
 		if o.GroupKind() == graph.Volume {
-			e.Explains("kubernetes.io/pv-controller", "external-provisioner.volume.kubernetes.io/finalizer")
+			e.Explains("kubernetes.io/pv-controller", provisionerFinalizer)
 		} else if volume := volumeOf(e, o); reclaimPolicy(e, volume) == corev1.PersistentVolumeReclaimDelete {
 			e.Delete(graph.Cleanup{
 				AfterGone: true, Reason: "its reclaim policy is Delete, and its claim, " + o.Namespace + "/" + o.Name + ", is deleted",
@@ -179,6 +181,8 @@ func diskLoss(volume *inventory.Object, pod *metav1.OwnerReference, how string) 
 		disk = "disk " + csi.Handle + " of " + csi.Driver
 	}
 	loss := controller.Outside{Object: volume.Ref(), What: controller.Disk, Message: disk + " is " + how}
+	// A provisioner passes over a volume that is terminating without its finalizer.
+	loss.Uncertain = facts.Spec.CSI != nil && volume.Terminating() && !volume.HasFinalizer(provisionerFinalizer)
 	if pod != nil {
 		loss.What, loss.Message = controller.ScratchDisk, loss.Message+"; it is the scratch space of Pod "+pod.Name
 	} else if claim := facts.Spec.Claim; claim != nil {

@@ -1,0 +1,72 @@
+package kubernetes
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
+	"github.com/kubectl-owner/kubectl-owner/internal/graph"
+	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
+)
+
+var podsByClaim = indexBy(graph.Pod, graph.PodDetail, func(o *inventory.Object, pod graph.PodFacts) (claims []inventory.Key) {
+	for _, name := range pod.Claims {
+		claims = append(claims, inventory.Key{GroupKind: graph.Claim, Namespace: o.Namespace, Name: name})
+	}
+	return claims
+})
+
+// claimProtection adds to graph's rule the Pods that do not exist yet. One that an earlier request makes a
+// controller start holds the claim, if it is scheduled before the claim's delete arrives.
+var claimProtection = controller.Controller{
+	Name: "persistentvolumeclaim-protection", Kinds: kinds(graph.Claim),
+	Effects: func(e *controller.Effects, claim *inventory.Object) {
+		turn, requested := e.Turn(claim)
+		if !requested || claim.Terminating() {
+			return
+		}
+		deletedBefore := func(o *inventory.Object) bool {
+			at, requested := e.Turn(o)
+			return requested && at < turn
+		}
+		users := podsByClaim.Of(e.View).objects[claim.Key()]
+		e.MayGainUsers = slices.ContainsFunc(users, func(pod *inventory.Object) bool {
+			workload, top := workloadOf(e, pod)
+			_, topDeleted := e.Turn(top)
+			replaced := deletedBefore(pod) || workload != top && deletedBefore(workload)
+			return top != nil && (!topDeleted || e.Orphans(top) && !deletedBefore(top)) && (replaced || addsPods(e, top))
+		})
+		if len(users) > 0 || graph.EphemeralOwner(claim) != nil {
+			return
+		}
+		// Which claims a Pod template names is not read, so any workload that had no Pods may name this one.
+		stem, ordinal := splitOrdinal(claim.Name)
+		for o := range e.Updates {
+			if o.Namespace == claim.Namespace && addsPods(e, o) {
+				live, _ := controller.SpecDetail.Of(o)
+				spec, _ := e.Spec(o)
+				named := o.GroupKind() == controller.StatefulSet && strings.HasSuffix(stem, "-"+o.Name+"-") && inRange(spec, ordinal)
+				e.MayGainUsers = e.MayGainUsers || named || *controller.Update{}.Applied(live).Replicas == 0
+			}
+		}
+	},
+}
+
+// workloadOf returns a Pod's controller, and the Deployment above that or else the same. Both may be nil.
+func workloadOf(e *controller.Effects, pod *inventory.Object) (workload, top *inventory.Object) {
+	workload = controllerOf(e.Graph, pod,
+		controller.ReplicaSet, controller.ReplicationController, controller.StatefulSet, controller.DaemonSet, controller.Job)
+	if workload == nil {
+		return nil, nil
+	}
+	return workload, cmp.Or(controllerOf(e.Graph, workload, controller.Deployment), workload)
+}
+
+// addsPods reports whether an update raises the workload's replicas, or moves its ordinals.
+func addsPods(e *controller.Effects, workload *inventory.Object) bool {
+	update, updated := e.Updates[workload]
+	live, _ := controller.SpecDetail.Of(workload)
+	was, is := controller.Update{}.Applied(live), update.Applied(live)
+	return updated && (*is.Replicas > *was.Replicas || *is.FirstOrdinal != *was.FirstOrdinal)
+}
