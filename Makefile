@@ -18,7 +18,7 @@ TEST = ./...
 # Not ?=, since make has a LINT of its own.
 LINT = ./...
 
-.PHONY: build install tools test test-race test-backends test-release conformance fuzz lint bench demo docs dist krew-install clean
+.PHONY: build install tools test test-race test-backends test-release conformance conformance-versions fuzz lint bench demo docs dist krew-install clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
@@ -44,6 +44,13 @@ test-backends test-release: test-%:
 
 conformance: tools
 	CONFORMANCE=1 $(GOTEST) -v -run Conformance $(TEST)
+
+# The oldest that is supported, one between, and the newest, which is built from tools/kubernetes.
+KUBERNETES_VERSIONS ?= 1.29.4 1.34.3 1.37.2
+conformance-versions:
+	for version in $(KUBERNETES_VERSIONS); do \
+		KUBERNETES_VERSION=$$version $(MAKE) conformance TEST='./internal/graph ./internal/controllers/kubernetes/...' || exit; \
+	done
 
 FUZZ_INPUTS ?= 10000
 FUZZ_SEED ?= 1

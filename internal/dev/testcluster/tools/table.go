@@ -97,6 +97,11 @@ var table = map[string]tool{
 	"baremetal-operator": {
 		source: &source{module: "baremetal-operator", pkg: "github.com/metal3-io/baremetal-operator", version: "v0.13.2"},
 	},
+	"snapshot-controller": {
+		source: &source{module: "addons", pkg: "github.com/kubernetes-csi/external-snapshotter/v8/cmd/snapshot-controller", version: "v8.5.0"},
+	},
+	// Our own program around the service controller and csi-snapshotter. Raise its version when it changes.
+	"cloud": {source: &source{module: "addons", pkg: "tools/addons/cloud", version: "v1"}},
 	"krew": {
 		source: &source{module: "krew", pkg: "sigs.k8s.io/krew/cmd/krew", version: "v0.4.3"},
 	},

@@ -29,6 +29,9 @@ func TestSourcesMatchTheirModules(t *testing.T) {
 }
 
 func pins(goMod string, s *source) bool {
+	if strings.HasPrefix(s.pkg, "tools/"+s.module+"/") {
+		return strings.Contains(goMod, s.pkg+"\n")
+	}
 	for module := s.pkg; module != "."; module = filepath.Dir(module) {
 		if strings.Contains(goMod, "\t"+module+" "+s.version+" ") {
 			return strings.Contains(goMod, s.pkg+"\n")
