@@ -30,15 +30,17 @@ type Host struct {
 	Carrier  Carrier        `json:"statusCarrier"`
 }
 
-// Assess judges a move of the source as it stands. The target may be nil.
-func Assess(inv, target *inventory.Inventory, request Request) Assessment {
-	return assess(newSource(inv, request.Namespace), target, request)
+// Assess judges a move of the source as it stands. The target may be nil. The dry runs are those of DryRuns, if they were made.
+func Assess(inv, target *inventory.Inventory, request Request, dryRuns ...DryRun) Assessment {
+	return assess(newSource(inv, request.Namespace), target, request, dryRuns...)
 }
 
 // assessor gathers the findings on one move.
 type assessor struct {
 	*move
 	request Request
+	target  *inventory.Inventory // may be nil
+	dryRuns []DryRun
 	// hoped is the same move, with all that could not be read taken to favour moving.
 	hoped     *move
 	hosts     []*host
@@ -47,25 +49,32 @@ type assessor struct {
 	findings []finding.Finding
 	// reported are objects whose loss a finding already tells of.
 	reported map[*inventory.Object]bool
+	// operatorWebhookDown says that a finding already tells of that.
+	operatorWebhookDown bool
 }
 
-func assess(s *source, target *inventory.Inventory, request Request) Assessment {
+func assess(s *source, target *inventory.Inventory, request Request, dryRuns ...DryRun) Assessment {
 	a := &assessor{
 		move: simulate(s, false), hoped: simulate(s, true), request: request, hosts: s.hosts(),
-		reported: map[*inventory.Object]bool{},
+		target: target, dryRuns: dryRuns, reported: map[*inventory.Object]bool{},
 	}
 	a.predictAftermath()
 	for _, h := range a.hosts {
 		a.checkHost(h)
 	}
+	a.checkOwners()
+	a.findings = append(a.findings, a.unsteady(a.hosts)...)
 	a.checkNeeds()
 	a.checkOtherKinds()
 	a.checkRefusals()
 	a.checkDeleted()
 	a.checkSurroundings()
+	a.checkControllers(s, false)
+	a.checkDryRuns()
 	if target != nil {
 		a.checkTarget(target)
 	}
+	a.noteUnseenLosses()
 	s.noteUnlisted()
 	s.noteUnlistedElsewhere()
 	return Assessment{Objects: a.verdicts(), Hosts: a.rows(), Findings: a.findings, Gaps: s.sortedGaps()}
@@ -102,8 +111,8 @@ func (a *assessor) lost(o *inventory.Object) bool {
 
 // outcome is what becomes of an object that stays.
 func (a *assessor) outcome(o *inventory.Object) finding.Outcome {
-	if a.lost(o) {
-		return a.aftermath.Outcome(o)
+	if outcome := a.aftermath.Outcome(o); a.lost(o) || outcome.Worst() == finding.Unknown {
+		return outcome
 	}
 	return finding.Settled(finding.Kept)
 }
@@ -169,4 +178,16 @@ func refOf(inv *inventory.Inventory, key inventory.Key) inventory.Ref {
 	return inventory.Ref{
 		APIVersion: key.WithVersion(version).GroupVersion().String(), Kind: key.Kind, Namespace: key.Namespace, Name: key.Name,
 	}
+}
+
+// MendedByPreparing reports whether there are errors, and preparing with --stop-operator is the remedy of each.
+func (a Assessment) MendedByPreparing(namespace string) bool {
+	remedies := []string{prepareCommand(namespace), stopCommand(namespace)}
+	errors := slices.DeleteFunc(slices.Clone(a.Findings), func(f finding.Finding) bool { return f.Severity != finding.Error })
+	return len(errors) > 0 && !slices.ContainsFunc(errors, func(f finding.Finding) bool { return !slices.Contains(remedies, f.Remedy) })
+}
+
+// OperatorToStop reports whether --stop-operator is the remedy of any finding.
+func (a Assessment) OperatorToStop(namespace string) bool {
+	return slices.ContainsFunc(a.Findings, func(f finding.Finding) bool { return f.Remedy == stopCommand(namespace) })
 }

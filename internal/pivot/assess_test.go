@@ -1,6 +1,7 @@
 package pivot
 
 import (
+	"strings"
 	"testing"
 
 	it "github.com/kubectl-owner/kubectl-owner/internal/dev/inventorytest"
@@ -24,6 +25,12 @@ func TestWhatCarriesTheStatus(t *testing.T) {
 		"consumed, with block-move": {host: hostSpec{consumed, now, annotations{BlockMoveAnnotation: ""}}, want: ByCAPM3},
 		"consumed under old CAPM3":  {host: hostSpec{consumed, now, nil}, want: NoCarrier, plan: []string{"a +paused +status"}},
 		"not consumed":              {host: hostSpec{"", now, nil}, want: NoCarrier, plan: []string{"a +paused +status"}},
+		"consumed, with HardwareData": {
+			host: hostSpec{consumed, withHardware, annotations{BlockMoveAnnotation: ""}}, hardwareData: true, want: ByCAPM3,
+		},
+		"consumed, with hardware in its status alone": {
+			host: hostSpec{consumed, withHardware, annotations{BlockMoveAnnotation: ""}}, want: NoCarrier, plan: []string{"a +paused +status"},
+		},
 		"consumed, but paused": {
 			host: hostSpec{consumed, now, annotations{BlockMoveAnnotation: "", PausedAnnotation: "theirs"}},
 			want: NoCarrier, plan: []string{"a +status"},
@@ -48,7 +55,9 @@ func TestWhatCarriesTheStatus(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := newLab(t, SeenLabel, HierarchyLabel)
-			l.machine()
+			if c.host.spec == consumed {
+				l.machine("a")
+			}
 			a := l.host("a", c.host)
 			if c.hardwareData {
 				l.define("metal3.io/v1alpha1 HardwareData", SeenLabel)
@@ -88,7 +97,7 @@ func TestWhatSpoilsAMove(t *testing.T) {
 				h := carried(consumed)
 				h.annotations[BlockMoveAnnotation] = ""
 				l.host("a", h)
-				l.Add("infrastructure."+capi+"Metal3Machine lab/m", it.Label(MoveLabel, ""))
+				l.Add("infrastructure."+capi+"Metal3Machine lab/m", it.Label(MoveLabel, ""), hasTaken("a"))
 				l.Add("v1 Secret lab/s", it.Label(MoveLabel, ""), it.Annotation(BlockMoveAnnotation, ""))
 				l.Add("v1 Secret lab/not-chosen", it.Annotation(BlockMoveAnnotation, ""))
 			},
@@ -97,7 +106,7 @@ func TestWhatSpoilsAMove(t *testing.T) {
 		"a consumer that stays": {
 			func(l lab) {
 				l.host("a", carried(consumed))
-				l.Add("infrastructure." + capi + "Metal3Machine lab/m")
+				l.Add("infrastructure."+capi+"Metal3Machine lab/m", hasTaken("a"))
 			},
 			[]string{"warning consumer-left-behind a"},
 		},
@@ -125,16 +134,22 @@ func TestWhatSpoilsAMove(t *testing.T) {
 			},
 			[]string{"warning host-tracked-by-gitops argo", "warning host-tracked-by-gitops flux", "warning host-tracked-by-gitops old-argo"},
 		},
-		"operators": {
+		"what the collector then takes": {
 			func(l lab) {
-				l.host("a", carried(""))
-				const runs = "template: {spec: {containers: [{command: [/baremetal-operator]}]}}"
-				l.Add("apps/v1 Deployment x/running", it.Body("spec: {"+runs+"}"))
-				l.Add("apps/v1 Deployment x/stopping", it.Body("spec: {replicas: 0, "+runs+"}\nstatus: {replicas: 1}"))
-				l.Add("apps/v1 Deployment x/stopped", it.Body("spec: {replicas: 0, "+runs+"}"))
-				l.Add("apps/v1 Deployment x/installer", it.Body("metadata: {name: cluster-baremetal-operator}"))
+				set := l.Add("apps/v1 StatefulSet lab/set", it.OwnedBy(l.cluster()))
+				l.Add("v1 PersistentVolumeClaim lab/claim", it.OwnedBy(set))
+				l.Add("v1 Secret lab/secret", it.OwnedBy(set))
 			},
-			[]string{"warning operator-running running", "warning operator-running stopping"},
+			[]string{"error deleted-after-move claim", "error deleted-after-move secret", "warning deleted-after-move set"},
+		},
+		"a health check": {
+			func(l lab) {
+				l.define(capi+"MachineHealthCheck", SeenLabel)
+				l.Add(capi+"MachineHealthCheck lab/workers", it.Label(MoveLabel, ""))
+				l.machine("a")
+				l.host("a", carried(consumed))
+			},
+			[]string{"info health-check-after-move workers"},
 		},
 		"Cluster API not ready": {
 			func(l lab) {
@@ -166,7 +181,7 @@ func TestWhatSpoilsAMove(t *testing.T) {
 			},
 			[]string{"error object-left-behind c"},
 		},
-		"the wrong namespace": {func(l lab) { l.Add(hostType + " other/a") }, []string{"warning hosts-elsewhere lab"}},
+		"the wrong namespace": {func(l lab) { l.Add(hostType + " other/a") }, []string{"error hosts-elsewhere lab"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := newLab(t, SeenLabel, HierarchyLabel)
@@ -193,7 +208,14 @@ func TestADumpDoesNotGuess(t *testing.T) {
 		"sure": {true, false}, "owner-not-dumped": {false, true}, "owner-a-manifest": {false, true},
 	})
 	same(t, "findings", found(t, assessed.Findings), nil)
-	same(t, "gaps", len(assessed.Gaps), 3)
+	var unread []string
+	for _, gap := range assessed.Gaps {
+		unread = append(unread, strings.Split(gap.Resource, ".")[0])
+	}
+	same(t, "gaps", unread, []string{
+		"bmceventsubscriptions", "clusters", "clusters", "customresourcedefinitions", "dataimages", "hardwaredatas",
+		"hostfirmwarecomponentses", "hostfirmwaresettingses", "hostupdatepolicies", "preprovisioningimages",
+	})
 }
 
 func TestAnOlderSnapshotIsAGap(t *testing.T) {

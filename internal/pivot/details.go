@@ -15,7 +15,8 @@ import (
 func Needs() []inventory.Need {
 	return []inventory.Need{
 		hostDetail.Need, subscriptionDetail.Need, clusterDetail.Need, classDetail.Need, machineDetail.Need,
-		bindingDetail.Need, providerDetail.Need, storageDetail.Need, operatorDetail.Need,
+		bindingDetail.Need, providerDetail.Need, storageDetail.Need, deploymentDetail.Need,
+		lifecycleDetail.Need, rolloutDetail.Need, claimedHostDetail.Need, leaseDetail.Need, webhookDetail.Need,
 	}
 }
 
@@ -189,41 +190,3 @@ var storageDetail = inventory.NewDetail(inventory.Need{
 	}
 	return "", err
 })
-
-type deploymentBody struct {
-	Metadata objectName
-	Spec     struct {
-		Replicas *int
-		Template struct {
-			Spec struct {
-				Containers []struct {
-					Name, Image string
-					Command     []string
-				}
-			}
-		}
-	}
-	Status struct{ Replicas int }
-}
-
-// operatorDetail says whether a Deployment is a baremetal-operator that runs, or is meant to.
-var operatorDetail = inventory.NewDetail(inventory.Need{
-	Name: "pivot-running-operator", Kinds: []schema.GroupKind{deploymentKind},
-	Wanted: func(inv *inventory.Inventory) func(*inventory.Object) bool {
-		hasHosts := len(inv.OfKind(HostKind)) > 0
-		return func(*inventory.Object) bool { return hasHosts }
-	},
-}, func(body []byte) (bool, error) {
-	deployment, err := inventory.Fields[deploymentBody](body)
-	words := []string{deployment.Metadata.Name}
-	for _, container := range deployment.Spec.Template.Spec.Containers {
-		words = slices.Concat(words, container.Command, []string{container.Name, container.Image})
-	}
-	stopped := deployment.Spec.Replicas != nil && *deployment.Spec.Replicas == 0 && deployment.Status.Replicas == 0
-	return !stopped && slices.ContainsFunc(words, namesOperator), err
-})
-
-// OpenShift's cluster-baremetal-operator installs the operator, and drives no host.
-func namesOperator(word string) bool {
-	return strings.Contains(word, "baremetal-operator") && !strings.Contains(word, "cluster-baremetal-operator")
-}

@@ -18,7 +18,7 @@ const (
 	expectedVersion    = 1
 )
 
-// Expected is the list that preparing saves, and that a move is verified against. It holds names and states alone.
+// Expected is the list that preparing saves, and that a move is verified against. It holds names, states and times alone.
 type Expected struct {
 	APIVersion string             `json:"apiVersion"`
 	Kind       string             `json:"kind"`
@@ -45,6 +45,8 @@ type ExpectedHost struct {
 	ExpectedObject
 	State string           `json:"state"`
 	Needs []ExpectedObject `json:"needs"`
+	// History is absent from a list that an earlier release saved.
+	History *History `json:"history,omitempty"`
 	// Departed says that it had left the source when the namespace was last prepared.
 	Departed bool `json:"departed,omitempty"`
 }
@@ -59,7 +61,7 @@ func expect(m *move, hosts []*host, request Request) Expected {
 		return ExpectedObject{Object: o.Ref(), Shared: o.Namespace != m.namespace || m.moves(o) && !m.removes(o)}
 	}
 	for _, h := range hosts {
-		expected := ExpectedHost{ExpectedObject: entry(h.Object), State: h.State, Needs: []ExpectedObject{}}
+		expected := ExpectedHost{ExpectedObject: entry(h.Object), State: h.State, History: &h.History, Needs: []ExpectedObject{}}
 		for _, need := range h.needs {
 			expected.Needs = append(expected.Needs, entry(need))
 		}
@@ -142,7 +144,16 @@ func (e Expected) objects() []ExpectedObject {
 	return objects
 }
 
-// Scopes lists what Verify reads, of each cluster.
+// TargetScopes lists what Verify reads of the target.
+func (e Expected) TargetScopes() []inventory.Scope {
+	scopes := e.Scopes()
+	for _, kind := range machineKinds {
+		scopes = withScope(scopes, inventory.Key{GroupKind: kind, Namespace: e.Namespace})
+	}
+	return scopes
+}
+
+// Scopes lists what Verify reads of the source.
 func (e Expected) Scopes() []inventory.Scope {
 	scopes := []inventory.Scope{{GroupKind: HostKind, Namespace: e.Namespace}}
 	for _, o := range e.objects() {

@@ -10,6 +10,7 @@ import (
 type host struct {
 	*inventory.Object
 	hostFacts
+	lifecycle
 	known bool // its facts were collected
 
 	// needs exist. They are what it names, what names it, and what it owns.
@@ -38,12 +39,23 @@ func (s *source) hosts() []*host {
 	}
 	var hosts []*host
 	for _, o := range s.local(HostKind) {
-		h := &host{Object: o}
-		h.hostFacts, h.known = detail(s, hostDetail, o)
+		h := s.host(o)
 		h.findNeeds(s, subscribed[o.Name], below)
 		hosts = append(hosts, h)
 	}
 	return hosts
+}
+
+// host leaves the needs out.
+func (s *source) host(o *inventory.Object) *host {
+	h := &host{Object: o}
+	h.hostFacts, h.known = detail(s, hostDetail, o)
+	h.lifecycle, _ = detail(s, lifecycleDetail, o)
+	return h
+}
+
+func (h *host) hardwareData() inventory.Key {
+	return inventory.Key{GroupKind: hardwareDataKind, Namespace: h.Namespace, Name: h.Name}
 }
 
 // followsHost reports whether the object, if a host owns it, is one of its needs.
@@ -118,9 +130,10 @@ func (h *host) operation() string {
 // setAside reports whether the host's operation has failed, and someone has paused it there.
 // Such a host would otherwise hold up a pivot for ever.
 func (h *host) setAside() bool {
-	pause, paused := h.Annotations.Lookup(PausedAnnotation)
-	return paused && pause != pauseValue && h.Operational == "error" && !h.Terminating()
+	return h.pausedByOther() && h.Operational == "error" && !h.Terminating()
 }
+
+func (h *host) pausedByOther() bool { return h.paused() && !pausedByUs(h.Object) }
 
 // Carrier says what takes a host's status to the other side. Reports store it.
 type Carrier string
@@ -139,7 +152,7 @@ func (m *move) carrier(h *host) Carrier {
 		return UnknownCarry
 	case m.annotated[h.Object] || h.paused() && m.annotationIsCurrent(h):
 		return ByAnnotation
-	case h.HasStatus && !h.paused() && h.Annotations.Has(BlockMoveAnnotation) && m.capm3Acts(h):
+	case h.HasStatus && !h.paused() && h.Annotations.Has(BlockMoveAnnotation) && m.capm3Acts(h) && !m.hardwareOnlyInStatus(h):
 		return ByCAPM3
 	default:
 		return NoCarrier
@@ -147,13 +160,17 @@ func (m *move) carrier(h *host) Carrier {
 }
 
 func (m *move) annotationIsCurrent(h *host) bool {
-	hardware := m.inv.Get(inventory.Key{GroupKind: hardwareDataKind, Namespace: h.Namespace, Name: h.Name})
-	return h.Annotation == current || h.Annotation == currentButHardware && m.moves(hardware)
+	return h.Annotation == current || h.Annotation == currentButHardware && m.moves(m.inv.Get(h.hardwareData()))
+}
+
+// hardwareOnlyInStatus reports whether CAPM3's annotation, which leaves the hardware out, would lose it.
+func (m *move) hardwareOnlyInStatus(h *host) bool {
+	return h.Hardware && !m.moves(m.inv.Get(h.hardwareData()))
 }
 
 // capm3Acts reports whether the host's consumer is a Metal3Machine that moves with a Cluster,
-// whose pause is what makes CAPM3 write the status and lift block-move.
+// whose pause is what makes CAPM3 write the status and lift block-move. Before v1.14 it knows no block-move.
 func (m *move) capm3Acts(h *host) bool {
 	consumer := m.inv.Get(h.Consumer.keyIn(h.Namespace))
-	return m.moves(consumer) && consumer.GroupKind() == metal3MachineKind && m.nodes[consumer].hasAbove(clusterKind)
+	return !m.capm3OwnsHosts() && m.moves(consumer) && consumer.GroupKind() == metal3MachineKind && m.nodes[consumer].hasAbove(clusterKind)
 }

@@ -54,10 +54,15 @@ func (l lab) define(typeName string, labels ...string) *inventory.Object {
 	return l.Add("apiextensions.k8s.io/v1 CustomResourceDefinition "+name, options...)
 }
 
-// machine adds a Cluster, and returns the Metal3Machine "m" below it.
-func (l lab) machine() *inventory.Object {
-	cluster := l.Add(capi+"Cluster lab/c", it.Body(readyCluster))
-	return l.Add("infrastructure."+capi+"Metal3Machine lab/m", it.OwnedBy(cluster))
+func (l lab) cluster() *inventory.Object { return l.Add(capi+"Cluster lab/c", it.Body(readyCluster)) }
+
+func hasTaken(host string) it.Option {
+	return it.Body("metadata: {annotations: {" + hostAnnotation + ": lab/" + host + "}}")
+}
+
+// machine adds a Cluster, and returns the Metal3Machine "m" below it, which has taken that host.
+func (l lab) machine(host string) *inventory.Object {
+	return l.Add("infrastructure."+capi+"Metal3Machine lab/m", it.OwnedBy(l.cluster()), hasTaken(host))
 }
 
 type annotations map[string]string

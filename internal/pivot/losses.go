@@ -17,9 +17,6 @@ const (
 
 func (a *assessor) checkHost(h *host) {
 	a.findings = append(a.findings, a.unready(h)...)
-	if !a.disowned {
-		a.findings = append(a.findings, legacyOwners(h.Object)...)
-	}
 	if a.stays(h.Object) {
 		found := a.leftBehind(checkHostLeft, finding.Error, h.Object, "")
 		for _, need := range h.needs {
@@ -35,7 +32,11 @@ func (a *assessor) checkHost(h *host) {
 		if a.unknown(h.Object) {
 			severity, moves = finding.Warning, "may move"
 		}
-		a.add(checkNoStatus, severity, h.Ref(), "%s %s without its status: %s. Then %s.", h, moves, whyUncarried(h), wipes).
+		loss := wipes
+		if a.losesOnlyHardware(h) {
+			loss = "the target would know nothing of its hardware"
+		}
+		a.add(checkNoStatus, severity, h.Ref(), "%s %s without its status: %s. Then %s.", h, moves, a.whyUncarried(h), loss).
 			Remedy = prepareCommand(a.namespace)
 	}
 	if consumer := a.inv.Get(h.Consumer.keyIn(h.Namespace)); consumer != nil && a.moves(h.Object) && a.stays(consumer) {
@@ -57,11 +58,18 @@ func (s *source) unready(h *host) []finding.Finding {
 		found = newFinding(checkBusy, finding.Error, h.Ref(),
 			"%s is %s, and failing. Mend it, or pause it to move it as it is.", h, operation)
 		found.Remedy = text.Command(slices.Concat([]string{"kubectl", "annotate", "--overwrite"}, h.Ref().Args(), []string{PausedAnnotation + "="})...)
-	case operation != "" && h.paused():
+	case operation != "" && h.pausedByOther():
 		found = newFinding(checkBusy, finding.Error, h.Ref(),
 			"%s was paused while %s, so is not ready to move. Unpause it, and let the operator finish.", h, operation)
 	case operation != "":
-		found = newFinding(checkBusy, finding.Error, h.Ref(), "%s is %s, so is not ready to move. Wait until the operator has finished.", h, operation)
+		found = s.revertFirst(newFinding(checkBusy, finding.Error, h.Ref(),
+			"%s is %s, so is not ready to move. Wait until the operator has finished.", h, operation))
+	case h.Pending != "" && (h.pausedByOther() || h.Detached):
+		found = newFinding(checkBusy, finding.Warning, h.Ref(),
+			"%s has a spec that asks for it to be %s. Only its being paused or detached holds that off, on either side.", h, h.Pending)
+	case h.Pending != "":
+		found = s.revertFirst(newFinding(checkBusy, finding.Error, h.Ref(),
+			"%s is about to be %s, as its spec asks, so is not ready to move. Wait until the operator has done that.", h, h.Pending))
 	case !h.restorable():
 		found = newFinding(checkNoStatus, finding.Error, h.Ref(),
 			"%s has neither a status nor a status annotation, so %s. Let the source's operator reconcile it first.", h, wipes)
@@ -71,8 +79,17 @@ func (s *source) unready(h *host) []finding.Finding {
 	return []finding.Finding{found}
 }
 
-func whyUncarried(h *host) string {
+func (a *assessor) losesOnlyHardware(h *host) bool {
+	if h.paused() {
+		return h.Annotation == currentButHardware
+	}
+	return h.Annotations.Has(BlockMoveAnnotation) && a.capm3Acts(h)
+}
+
+func (a *assessor) whyUncarried(h *host) string {
 	switch {
+	case a.losesOnlyHardware(h):
+		return "CAPM3's status annotation leaves status.hardware out, and no HardwareData moves"
 	case h.paused() && h.Annotation != noAnnotation:
 		return "its status annotation is out of date"
 	case h.paused():
@@ -81,6 +98,8 @@ func whyUncarried(h *host) string {
 		return "it is not paused, so the operator will delete its status annotation"
 	case h.Consumer.Kind != metal3MachineKind.Kind:
 		return "no Metal3Machine consumes it, so CAPM3 writes no status annotation"
+	case a.capm3OwnsHosts():
+		return "CAPM3 v" + a.capm3.String() + " does not make clusterctl wait until it has written the status annotation"
 	case !h.Annotations.Has(BlockMoveAnnotation):
 		return "it lacks block-move, so clusterctl can copy it before CAPM3 has written the status annotation"
 	default:
@@ -106,7 +125,7 @@ func (a *assessor) remedy(o *inventory.Object) string {
 	}
 	for _, ref := range o.Owners {
 		owner := a.inv.ByUID(ref.UID)
-		if isLegacyOwner(ref) && o.GroupKind() == HostKind || a.moves(owner) || owner != nil && owner.Type.Group == metal3Group {
+		if a.isLegacyOwner(o, ref) || a.moves(owner) || owner != nil && owner.Type.Group == metal3Group {
 			continue
 		}
 		// No label on the object helps while this owner stays.
@@ -175,9 +194,16 @@ func (a *assessor) checkOtherKinds() {
 func (a *assessor) checkDeleted() {
 	for _, o := range a.inv.Objects() {
 		if a.isLocal(o) && !a.reported[o] && a.lost(o) && a.ownerLeaves(o) {
-			found := a.leftBehind(checkDeleted, finding.Warning, o, "")
+			severity := finding.Warning
+			if o.GroupKind() == secretKind || o.GroupKind() == claimKind {
+				severity = finding.Error // no controller can make its data again
+			}
+			found := a.leftBehind(checkDeleted, severity, o, "")
 			if found.Remedy == prepareCommand(a.namespace) {
 				found.Remedy = a.crdRemedy(o) // preparing labels only what a host needs
+			}
+			if found.Remedy == "" && severity == finding.Error {
+				found.Remedy = a.disownCommand(o, o.Owners[0])
 			}
 		}
 	}

@@ -134,10 +134,7 @@ func (m *move) linkOwners() {
 
 // ownerUnread reports whether the owner may exist, and be seen by clusterctl, although it or its UID was not read.
 func (m *move) ownerUnread(o *inventory.Object, ref metav1.OwnerReference) bool {
-	key := inventory.OwnerRef(ref, o.Namespace).Key()
-	if resource := m.inv.Catalog.Resource(key.GroupKind); resource != nil && !resource.Namespaced {
-		key.Namespace = ""
-	}
+	key := m.ownerKey(o, ref)
 	if o.Namespace != m.namespace || m.inv.ByUID(ref.UID) != nil || !m.lists(key.GroupKind) {
 		return false
 	}

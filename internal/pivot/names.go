@@ -1,7 +1,7 @@
 // Package pivot decides what `clusterctl move` takes from a namespace, what
 // Metal3 hosts need on the other side, and the least change that closes the
-// difference. It follows Cluster API v1.14, CAPM3 v1.14 and baremetal-operator
-// v0.14. It does no I/O, and imports only the value packages.
+// difference. It follows Cluster API v1.14, CAPM3 v1.13 and v1.14, and
+// baremetal-operator v0.13 and v0.14. It does no I/O, and imports only the value packages.
 package pivot
 
 import "k8s.io/apimachinery/pkg/runtime/schema"
@@ -23,11 +23,27 @@ const (
 	StatusAnnotation    = "baremetalhost.metal3.io/status"
 
 	clusterPausedAnnotation = "cluster.x-k8s.io/paused"
+	deleteForMoveAnnotation = SeenLabel + "/delete-for-move"
+)
+
+// Other marks of Cluster API and Metal3.
+const (
+	providerLabel    = "cluster.x-k8s.io/provider"
+	clusterNameLabel = "cluster.x-k8s.io/cluster-name"
+
+	remediateAnnotation       = "cluster.x-k8s.io/remediate-machine"
+	hostAnnotation            = "metal3.io/BareMetalHost"
+	detachedAnnotation        = "baremetalhost.metal3.io/detached"
+	inspectAnnotation         = "inspect.metal3.io"
+	hardwareDetailsAnnotation = inspectAnnotation + "/hardwaredetails"
+
+	infrastructureProvider = "InfrastructureProvider"
 )
 
 const (
-	metal3Group = "metal3.io"
-	capiGroup   = "cluster.x-k8s.io"
+	metal3Group       = "metal3.io"
+	capiGroup         = "cluster.x-k8s.io"
+	controlPlaneGroup = "controlplane." + capiGroup
 )
 
 // HostKind is the kind of a Metal3 host.
@@ -38,15 +54,22 @@ var (
 	configMapKind  = schema.GroupKind{Kind: "ConfigMap"}
 	namespaceKind  = schema.GroupKind{Kind: "Namespace"}
 	deploymentKind = schema.GroupKind{Group: "apps", Kind: "Deployment"}
+	claimKind      = schema.GroupKind{Kind: "PersistentVolumeClaim"}
+	leaseKind      = schema.GroupKind{Group: "coordination.k8s.io", Kind: "Lease"}
+	webhookKind    = schema.GroupKind{Group: "admissionregistration.k8s.io", Kind: "ValidatingWebhookConfiguration"}
 	crdKind        = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 
-	clusterKind       = schema.GroupKind{Group: capiGroup, Kind: "Cluster"}
-	classKind         = schema.GroupKind{Group: capiGroup, Kind: "ClusterClass"}
-	machineKind       = schema.GroupKind{Group: capiGroup, Kind: "Machine"}
-	resourceSetKind   = schema.GroupKind{Group: "addons." + capiGroup, Kind: "ClusterResourceSet"}
-	bindingKind       = schema.GroupKind{Group: "addons." + capiGroup, Kind: "ClusterResourceSetBinding"}
-	providerKind      = schema.GroupKind{Group: "clusterctl." + capiGroup, Kind: "Provider"}
-	metal3MachineKind = schema.GroupKind{Group: "infrastructure." + capiGroup, Kind: "Metal3Machine"}
+	clusterKind           = schema.GroupKind{Group: capiGroup, Kind: "Cluster"}
+	classKind             = schema.GroupKind{Group: capiGroup, Kind: "ClusterClass"}
+	machineKind           = schema.GroupKind{Group: capiGroup, Kind: "Machine"}
+	machineSetKind        = schema.GroupKind{Group: capiGroup, Kind: "MachineSet"}
+	machineDeploymentKind = schema.GroupKind{Group: capiGroup, Kind: "MachineDeployment"}
+	healthCheckKind       = schema.GroupKind{Group: capiGroup, Kind: "MachineHealthCheck"}
+	remediationKind       = schema.GroupKind{Group: "infrastructure." + capiGroup, Kind: "Metal3Remediation"}
+	resourceSetKind       = schema.GroupKind{Group: "addons." + capiGroup, Kind: "ClusterResourceSet"}
+	bindingKind           = schema.GroupKind{Group: "addons." + capiGroup, Kind: "ClusterResourceSetBinding"}
+	providerKind          = schema.GroupKind{Group: "clusterctl." + capiGroup, Kind: "Provider"}
+	metal3MachineKind     = schema.GroupKind{Group: "infrastructure." + capiGroup, Kind: "Metal3Machine"}
 
 	hardwareDataKind = schema.GroupKind{Group: metal3Group, Kind: "HardwareData"}
 	subscriptionKind = schema.GroupKind{Group: metal3Group, Kind: "BMCEventSubscription"}

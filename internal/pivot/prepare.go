@@ -26,13 +26,14 @@ type Preparation struct {
 
 // Prepare plans for an inventory that was read with PlanNeeds. The target may be nil.
 func Prepare(inv, target *inventory.Inventory, request Request) (Preparation, error) {
+	request.Preparing = true
 	s := newSource(inv, request.Namespace)
 	hosts := s.hosts()
 	confined := s.label(hosts, request)
 	// A kind that clusterctl now sees may hold more of what the hosts own.
 	hosts = s.hosts()
 	p := &planner{move: simulate(s, false), plan: &plan.Plan{}, records: map[*inventory.Object]*pendingRecord{}}
-	prepared := Preparation{Plan: p.plan, Expected: expect(p.move, hosts, request), Held: s.hold(hosts)}
+	prepared := Preparation{Plan: p.plan, Expected: expect(p.move, hosts, request), Held: p.hold(hosts, request)}
 	if prepared.Held != "" {
 		prepared.Assessment = Assess(inv, target, request)
 		return prepared, nil
@@ -46,11 +47,18 @@ func Prepare(inv, target *inventory.Inventory, request Request) (Preparation, er
 		return slices.ContainsFunc(tops, func(kind schema.GroupKind) bool { return s.crd(kind) == o })
 	}
 	var order stages
+	// The webhook is loosened first, so that undo, which goes backwards, can write to hosts while the operator starts.
+	if s.stopping = s.stopsOperator(hosts, request); s.stopping {
+		order.add(p.loosenWebhooks())
+	}
 	order.add(p.carryStatuses(hosts))
 	order.add(p.addLabels(func(o *inventory.Object) bool { return !isTop(o) && !isTopCRD(o) }))
 	order.add(p.addLabels(isTop))
 	order.add(p.addLabels(isTopCRD))
 	order.add(p.dropLegacyOwners(hosts))
+	if s.stopping {
+		order.add(p.scaleDownOperators())
+	}
 	p.shareCRDs(hosts, request)
 	if err := p.writeRecords(); err != nil {
 		return Preparation{}, err
@@ -84,12 +92,21 @@ func (s *source) exposedNamespaces() []string {
 }
 
 // hold says why no label may be written yet, if that is so.
-func (s *source) hold(hosts []*host) string {
+func (p *planner) hold(hosts []*host, request Request) string {
+	s := p.source
 	for _, h := range hosts {
 		detail(s, statusDetail, h.Object)
 		if slices.ContainsFunc(s.unready(h), func(f finding.Finding) bool { return f.Severity == finding.Error }) {
 			return h.String() + " is not ready to move"
 		}
+	}
+	// A pause would keep the operator from finishing what is under way.
+	if unsteady := p.unsteady(hosts); len(unsteady) > 0 {
+		return unsteady[0].Object.String() + " is not ready to move"
+	}
+	if request.StopOperator && len(hosts) > 0 {
+		s.noteUnlistedElsewhere()
+		s.noteUnseenOperator()
 	}
 	if s.noteUnlisted(); len(s.gaps) > 0 {
 		return s.sortedGaps()[0].Resource + " could not be read"
@@ -199,9 +216,9 @@ func labelReason(o *inventory.Object, labels []string) string {
 func (p *planner) dropLegacyOwners(hosts []*host) []*plan.Change {
 	var changes []*plan.Change
 	for _, h := range hosts {
-		if slices.ContainsFunc(h.Owners, isLegacyOwner) {
+		if owners := p.withoutLegacyOwners(h.Object); len(owners) < len(h.Owners) {
 			changes = append(changes, p.plan.SeparatePatch(h.Object, "drop the legacy Metal3Machine owner; consumerRef stays").
-				SetOwners(withoutLegacyOwners(h.Object)))
+				SetOwners(owners))
 		}
 	}
 	return changes
@@ -214,13 +231,15 @@ func (p *planner) shareCRDs(hosts []*host, request Request) {
 		kinds = append(kinds, o.GroupKind())
 	}
 	for _, kind := range kinds {
-		crd := p.crd(kind)
-		if crd == nil || p.records[crd] != nil || !crd.Annotations.Has(RecordAnnotation) {
-			continue
+		if crd := p.crd(kind); crd != nil {
+			p.share(crd)
 		}
-		if earlier, _ := recordOf(crd); !slices.Contains(earlier.Namespaces, p.namespace) {
-			p.patch(crd, "note that this namespace relies on its labels too")
-		}
+	}
+}
+
+func (p *planner) share(o *inventory.Object) {
+	if p.records[o] == nil && o.Annotations.Has(RecordAnnotation) && !p.reliesOn(o) {
+		p.patch(o, "note that this namespace relies on how it was prepared too")
 	}
 }
 
@@ -232,7 +251,9 @@ func (p *planner) writeRecords() error {
 		failure = cmp.Or(failure, err)
 		whole.AnnotatedIn = cmp.Or(added.AnnotatedIn, whole.AnnotatedIn)
 		whole.Labels = append(whole.Labels, added.Labels...)
-		if o.Namespace == "" {
+		whole.Replicas = cmp.Or(added.Replicas, whole.Replicas)
+		whole.Webhooks = append(whole.Webhooks, added.Webhooks...)
+		if isShared(o) {
 			whole.Namespaces = append(whole.Namespaces, p.namespace)
 		}
 		whole.writeTo(added.patch)

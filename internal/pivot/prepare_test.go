@@ -31,7 +31,7 @@ func TestEachStageWaitsForTheOneBefore(t *testing.T) {
 		OnObjects: {"a +paused +status", "data +move", "a +move-hierarchy", "baremetalhosts.metal3.io +seen", "a -ownerReferences"},
 	} {
 		l := newLab(t)
-		a := l.host("a", hostSpec{spec: consumed + ", userData: {name: data}", status: status("provisioned")}, it.OwnedBy(l.machine()))
+		a := l.host("a", hostSpec{spec: consumed + ", userData: {name: data}", status: status("provisioned")}, it.OwnedBy(l.machine("a")))
 		l.Add("v1 Secret lab/a-bmc", it.OwnedBy(a))
 		l.Add("v1 Secret lab/data")
 		prepared := l.prepare(Request{Namespace: "lab", Scope: scope})

@@ -28,9 +28,16 @@ type record struct {
 	// AnnotatedIn is the UID of the namespace in which a host that had no status
 	// annotation was given one. A copy that has moved is in a namespace with another.
 	AnnotatedIn types.UID `json:"annotatedIn,omitempty"`
-	// Namespaces are those whose moves rely on the labels of a cluster-scoped object.
+	// Namespaces are those whose moves rely on what was done to a shared object.
 	Namespaces []string `json:"namespaces,omitempty"`
+	// Replicas are those that the operator's Deployment had.
+	Replicas int `json:"replicas,omitempty"`
+	// Webhooks are those of the operator that failed closed.
+	Webhooks []string `json:"webhooks,omitempty"`
 }
+
+// isShared reports whether what preparing does to the object serves every namespace.
+func isShared(o *inventory.Object) bool { return o.Namespace == "" || o.GroupKind() == deploymentKind }
 
 // recordOf is the zero record for an object that has none.
 func recordOf(o *inventory.Object) (record, error) {
@@ -57,6 +64,7 @@ func (r record) writeTo(c *plan.Change) {
 	r.Version = recordVersion
 	r.Labels = slices.Compact(slices.Sorted(slices.Values(r.Labels)))
 	r.Namespaces = slices.Compact(slices.Sorted(slices.Values(r.Namespaces)))
-	encoded, _ := json.Marshal(r) // strings, a number and a boolean always encode
+	r.Webhooks = slices.Compact(slices.Sorted(slices.Values(r.Webhooks)))
+	encoded, _ := json.Marshal(r) // strings and numbers always encode
 	c.SetAnnotation(RecordAnnotation, string(encoded))
 }

@@ -106,7 +106,8 @@ func (a *assessor) checkBlock(o *inventory.Object, h *host) {
 			"%s has the block-move annotation. clusterctl gives up unless a controller lifts it within minutes.", o)
 	case h.known && !a.hoped.capm3Acts(h):
 		a.add(checkBlocked, finding.Error, o.Ref(),
-			"%s has the block-move annotation, and no Metal3Machine that moves with a Cluster to lift it. clusterctl will wait, then give up.", o).
+			"%s has the block-move annotation, which CAPM3 lifts only from v1.14, and only for a Metal3Machine that moves with a Cluster. "+
+				"clusterctl will wait, then give up.", o).
 			Remedy = text.Command(slices.Concat([]string{"kubectl", "annotate"}, o.Ref().Args(), []string{BlockMoveAnnotation + "-"})...)
 	}
 }

@@ -25,6 +25,10 @@ type Request struct {
 	// Kinds are other providers' kinds that should move too.
 	Kinds []schema.GroupKind
 	Scope Scope
+	// Preparing says that the move is not next, so that the operator may still run.
+	Preparing bool
+	// StopOperator has preparing stop it too.
+	StopOperator bool
 }
 
 // Reads picks the resources to list in the namespace and at cluster scope.
@@ -38,6 +42,9 @@ func (r Request) Elsewhere(inv *inventory.Inventory) []inventory.Scope {
 	s := newSource(inv, r.Namespace)
 	// A CRD's labels reach every namespace, so planning must know who else has objects.
 	scopes := append(s.elsewhere(), inventory.Scope{GroupKind: HostKind})
+	if len(s.local(HostKind)) > 0 {
+		scopes = append(scopes, inventory.Scope{GroupKind: leaseKind}, inventory.Scope{GroupKind: webhookKind})
+	}
 	for _, kind := range r.Kinds {
 		scopes = append(scopes, inventory.Scope{GroupKind: kind})
 	}

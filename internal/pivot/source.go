@@ -8,30 +8,37 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
 
 // source is the cluster to be moved from, as read and then as a plan would leave it.
 type source struct {
-	inv       *inventory.Inventory
-	namespace string
+	inv         *inventory.Inventory
+	namespace   string
+	deployments []deployment
+	capm3       *version.Version // nil if not known
 
 	// The planned changes.
 	labelled  map[*inventory.Object][]string
 	annotated map[*inventory.Object]bool // hosts, paused with a current status annotation
 	disowned  bool                       // the namespace's hosts have lost their legacy owners
+	stopping  bool                       // the operator is scaled to 0, and its webhooks fail open
 
 	crds map[schema.GroupKind]*inventory.Object
 	gaps map[inventory.Gap]bool
 }
 
 func newSource(inv *inventory.Inventory, namespace string) *source {
-	return &source{
+	s := &source{
 		inv: inv, namespace: namespace,
 		labelled: map[*inventory.Object][]string{}, annotated: map[*inventory.Object]bool{},
 		crds: map[schema.GroupKind]*inventory.Object{}, gaps: map[inventory.Gap]bool{},
 	}
+	s.deployments = s.readDeployments()
+	s.capm3 = s.readCAPM3()
+	return s
 }
 
 func (s *source) hasLabel(o *inventory.Object, label string) bool {
@@ -46,7 +53,7 @@ func (s *source) addLabel(o *inventory.Object, label string) {
 
 func (s *source) owners(o *inventory.Object) []metav1.OwnerReference {
 	if s.disowned && o.Namespace == s.namespace && o.GroupKind() == HostKind {
-		return withoutLegacyOwners(o)
+		return s.withoutLegacyOwners(o)
 	}
 	return o.Owners
 }
@@ -66,6 +73,19 @@ func (s *source) namespaceUID() types.UID {
 		return namespace.UID
 	}
 	return ""
+}
+
+func (s *source) namespaceRef() inventory.Ref {
+	return refOf(s.inv, inventory.Key{GroupKind: namespaceKind, Name: s.namespace})
+}
+
+// ownerKey is where the garbage collector looks an owner up.
+func (s *source) ownerKey(o *inventory.Object, ref metav1.OwnerReference) inventory.Key {
+	key := inventory.OwnerRef(ref, o.Namespace).Key()
+	if resource := s.inv.Catalog.Resource(key.GroupKind); resource != nil && !resource.Namespaced {
+		key.Namespace = ""
+	}
+	return key
 }
 
 // otherNamespaces lists those that hold objects of the kind.
@@ -106,7 +126,7 @@ func builtIn(group string) bool {
 func (s *source) providerNamespaces() map[string]bool {
 	namespaces := map[string]bool{}
 	for _, provider := range s.inv.OfKind(providerKind) {
-		if facts, _ := detail(s, providerDetail, provider); facts.Type == "InfrastructureProvider" {
+		if facts, _ := detail(s, providerDetail, provider); facts.Type == infrastructureProvider {
 			namespaces[provider.Namespace] = true
 		}
 	}
@@ -162,38 +182,6 @@ func detail[T any](s *source, d inventory.Detail[T], o *inventory.Object) (T, bo
 		s.gaps[d.Missing(s.inv, o)] = true
 	}
 	return value, collected
-}
-
-// noteUnlisted leaves a gap for each kind that bears on the move and was not
-// listed. A plain dump does not say what exists, so has gaps only for what it names.
-func (s *source) noteUnlisted() {
-	if !s.inv.Catalog.Discovered {
-		return
-	}
-	for _, failed := range s.inv.Catalog.Failed {
-		if failed.Group == metal3Group || strings.HasSuffix(failed.Group, capiGroup) {
-			s.gaps[unread(s.inv, schema.GroupKind{Group: failed.Group}, s.namespace)] = true
-		}
-	}
-	for _, resource := range s.inv.Catalog.Resources() {
-		kind := resource.GroupKind()
-		scope := inventory.Scope{GroupKind: kind}
-		if resource.Namespaced {
-			scope.Namespace = s.namespace
-		}
-		if (kind == crdKind || kind.Group == metal3Group || s.sees(kind)) && !s.inv.Covers(scope) {
-			s.gaps[unread(s.inv, kind, scope.Namespace)] = true
-		}
-	}
-}
-
-// noteUnlistedElsewhere does the same outside the namespace, where a gap hides a warning at most.
-func (s *source) noteUnlistedElsewhere() {
-	for _, scope := range s.elsewhere() {
-		if s.inv.Catalog.Discovered && s.unlisted(scope) {
-			s.gaps[unread(s.inv, scope.GroupKind, scope.Namespace)] = true
-		}
-	}
 }
 
 func (s *source) sortedGaps() []inventory.Gap {

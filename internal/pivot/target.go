@@ -15,7 +15,7 @@ import (
 // TargetScopes lists what Assess reads of the target, for the move as it stands and as prepared.
 func TargetScopes(inv *inventory.Inventory, request Request) []inventory.Scope {
 	s := newSource(inv, request.Namespace)
-	scopes := []inventory.Scope{{GroupKind: providerKind}}
+	scopes := []inventory.Scope{{GroupKind: providerKind}, {GroupKind: deploymentKind}, {GroupKind: namespaceKind}}
 	hosts := s.hosts()
 	s.label(hosts, request)
 	for _, o := range travellers(simulate(s, false), hosts) {
@@ -55,7 +55,14 @@ func (a *assessor) checkTarget(target *inventory.Inventory) {
 	if unserved(target, clusterKind) {
 		a.refuse(refOf(a.inv, crdKey(a.inv, clusterKind)), "the target does not have Cluster API")
 	}
+	if namespace := target.Get(a.namespaceRef().Key()); namespace != nil && namespace.Terminating() {
+		a.refuse(namespace.Ref(), namespace.String()+" is being deleted on the target")
+	}
 	a.checkProviders(target)
+	a.checkControllers(newSource(target, a.namespace), true)
+	if !a.request.Preparing && !target.Covers(inventory.Scope{GroupKind: deploymentKind}) && !unserved(target, deploymentKind) {
+		a.gaps[targetGap(target, inventory.Key{GroupKind: deploymentKind})] = true
+	}
 	checked := map[schema.GroupKind]bool{}
 	for _, o := range travellers(a.move, a.hosts) {
 		if !checked[o.GroupKind()] {
@@ -81,12 +88,20 @@ func targetGap(target *inventory.Inventory, key inventory.Key) inventory.Gap {
 	return gap
 }
 
+// storedVersion is the one in which clusterctl reads the object, and creates its copy.
+func (s *source) storedVersion(o *inventory.Object) string {
+	var storage string
+	if crd := s.crd(o.GroupKind()); crd != nil {
+		storage, _ = storageDetail.Of(crd)
+	}
+	return cmp.Or(storage, o.Type.Version)
+}
+
 func (a *assessor) checkServed(target *inventory.Inventory, o *inventory.Object) {
 	kind := o.GroupKind()
-	stored, definition := o.Type.Version, refOf(a.inv, crdKey(a.inv, kind))
+	stored, definition := a.storedVersion(o), refOf(a.inv, crdKey(a.inv, kind))
 	if crd := a.crd(kind); crd != nil {
-		storage, _ := storageDetail.Of(crd)
-		stored, definition = cmp.Or(storage, stored), crd.Ref()
+		definition = crd.Ref()
 	}
 	switch served := target.Catalog.Resource(kind); {
 	case unserved(target, kind):

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
@@ -47,6 +49,7 @@ func Verify(expected Expected, from, target *inventory.Inventory) Verification {
 	for _, h := range expected.Hosts {
 		arrivals = append(arrivals, v.verifyHost(h))
 	}
+	v.verifyMachines(expected)
 	for _, o := range expected.Others {
 		v.verifyObject(o, finding.Error, "")
 	}
@@ -99,7 +102,7 @@ func (v *verifier) verifyHost(h ExpectedHost) Arrival {
 }
 
 func (v *verifier) verifyStatus(h ExpectedHost, copied *inventory.Object, row *Arrival) bool {
-	facts, known := detail(v.to, hostDetail, copied)
+	facts := v.to.host(copied)
 	row.State = facts.State
 	switch {
 	case facts.HasStatus:
@@ -109,7 +112,7 @@ func (v *verifier) verifyStatus(h ExpectedHost, copied *inventory.Object, row *A
 	}
 	var found *finding.Finding
 	switch {
-	case !known:
+	case !facts.known:
 		return false
 	case !facts.restorable():
 		found = v.add(checkStatusLost, finding.Error, copied.Ref(),
@@ -119,6 +122,16 @@ func (v *verifier) verifyStatus(h ExpectedHost, copied *inventory.Object, row *A
 		found = v.add(checkStatusLost, finding.Error, copied.Ref(),
 			"%s was %s when it was prepared, and is %s on the target. Unless you changed that, its status was lost and the operator has started afresh.",
 			copied, cmp.Or(h.State, "in no state"), cmp.Or(facts.State, "in no state"))
+	case h.History != nil && (facts.Inspected != h.History.Inspected || facts.Provisioned != h.History.Provisioned):
+		found = v.add(checkStatusLost, finding.Error, copied.Ref(),
+			"%s has been inspected or provisioned since it was prepared. Unless you did that, its status was lost and the operator has started afresh.", copied)
+	case h.History != nil && h.History.Hardware && !facts.Hardware && !v.hardwareArrived(h, facts):
+		v.add(checkStatusLost, finding.Error, copied.Ref(),
+			"%s had status.hardware, and has arrived with neither that nor HardwareData. Restore it with the annotation %s.", copied, hardwareDetailsAnnotation)
+		return false
+	case facts.Pending != "" && !facts.pausedByOther() && !facts.Detached:
+		found = v.add(checkBusy, finding.Error, copied.Ref(),
+			"%s has a spec on the target that asks for it to be %s. Unless you want that, put the spec right before it is unpaused.", copied, facts.Pending)
 	default:
 		return true
 	}
@@ -126,6 +139,40 @@ func (v *verifier) verifyStatus(h ExpectedHost, copied *inventory.Object, row *A
 		found.Message += " Pause it on the target now."
 	}
 	return false
+}
+
+func (v *verifier) hardwareArrived(h ExpectedHost, copied *host) bool {
+	// If it is on the list and not on the target, that is reported as a need.
+	return slices.ContainsFunc(h.Needs, func(need ExpectedObject) bool { return need.Object.Key() == copied.hardwareData() })
+}
+
+var machineKinds = []schema.GroupKind{machineDeploymentKind, machineSetKind, machineKind, metal3MachineKind}
+
+// verifyMachines catches a deletion or a scale that began after the last check. While
+// the hosts are still paused, the target's controllers have not yet wiped one for it.
+func (v *verifier) verifyMachines(expected Expected) {
+	var hosts []*host
+	clusters := map[string]bool{}
+	for _, h := range expected.Hosts {
+		if copied := v.arrived(h.ExpectedObject); copied != nil {
+			hosts = append(hosts, v.to.host(copied))
+			if name, consumed := copied.Labels.Lookup(clusterNameLabel); consumed {
+				clusters[name] = true
+			}
+		}
+	}
+	var objects []*inventory.Object
+	for _, kind := range machineKinds {
+		objects = append(objects, slices.DeleteFunc(v.to.local(kind), func(o *inventory.Object) bool { return !clusters[o.Labels.Get(clusterNameLabel)] })...)
+		if scope := (inventory.Scope{GroupKind: kind, Namespace: expected.Namespace}); len(clusters) > 0 && v.to.unlisted(scope) {
+			v.to.gaps[targetGap(v.to.inv, inventory.Key{GroupKind: kind, Namespace: scope.Namespace})] = true
+		}
+	}
+	for _, c := range v.to.changes(objects, false) {
+		v.add(checkChanging, finding.Error, c.object.Ref(), "%s %s on the target. If you did not ask for that there, it was under way "+
+			"during the move, and may take a healthy Machine: see which before you unpause the hosts.", c.object, c.doing)
+	}
+	v.findings = append(v.findings, v.to.mismatches(hosts, nil)...)
 }
 
 // verifyNewcomer checks a host of the target that is not on the list. A label on

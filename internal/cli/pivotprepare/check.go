@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/cli"
+	"github.com/kubectl-owner/kubectl-owner/internal/engine/move"
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/pivot"
@@ -24,6 +25,7 @@ type moveReport struct {
 	Objects   []pivot.Verdict    `json:"objects"`
 	// Expected is the file to which preparing saved its list.
 	Expected string `json:"expected,omitempty"`
+	nextSteps
 }
 
 // newReport has only the gaps given: the rest of what could not be read does not bear on a move.
@@ -34,29 +36,35 @@ func (o *options) newReport(inv *inventory.Inventory, findings []finding.Finding
 	return r
 }
 
-func (o *options) newMoveReport(in pivotInput, assessment pivot.Assessment) *moveReport {
+func (o *options) newMoveReport(assessed move.Assessed) *moveReport {
+	namespace := assessed.Request.Namespace
 	doc := &moveReport{
-		Report: o.newReport(in.source, assessment.Findings, assessment.Gaps), Namespace: in.request.Namespace,
-		Hosts: append([]pivot.Host{}, assessment.Hosts...), Objects: append([]pivot.Verdict{}, assessment.Objects...),
+		Report: o.newReport(assessed.Source, assessed.Findings, assessed.Gaps), Namespace: namespace,
+		Hosts: append([]pivot.Host{}, assessed.Hosts...), Objects: append([]pivot.Verdict{}, assessed.Objects...),
+		nextSteps: o.stepsFor(assessed.Next, namespace),
 	}
 	doc.Summary.Objects = len(doc.Objects)
-	if in.target != nil {
-		doc.Target = in.target.Cluster
+	if assessed.Target != nil {
+		doc.Target = assessed.Target.Cluster
 	}
 	return doc
 }
 
-func (o *options) runCheck(ctx context.Context) error {
-	in, err := o.read(ctx, pivot.Needs())
+func (o *options) runCheck(ctx context.Context, q move.Question) error {
+	checked, err := move.Check(ctx, q)
 	if err != nil {
 		return err
 	}
-	if in.concernsNothing() {
-		return o.sayNoMetal3(in)
+	doc := o.newMoveReport(checked)
+	if checked.NoMetal3() {
+		return o.sayNoMetal3(doc)
 	}
-	doc := o.newMoveReport(in, pivot.Assess(in.source, in.target, in.request))
+	code := o.failOn.Code(doc.Report)
+	if code != cli.ExitClean && checked.Next == move.MoveStep {
+		doc.nextSteps = steps("") // the user fails on warnings
+	}
 	if o.out.Structured() {
-		return cmp.Or(o.out.Print(doc), cli.Exit(o.failOn.Code(doc.Report)))
+		return cmp.Or(o.out.Print(doc), cli.Exit(code))
 	}
 	table, prose := o.out.Page(), o.out.Prose()
 	if len(doc.Hosts) > 0 {
@@ -65,23 +73,17 @@ func (o *options) runCheck(ctx context.Context) error {
 	}
 	writeProblems(prose, doc.Report)
 	prose.Say(doc.sumUp("would take"))
-	return cmp.Or(table.Err(), prose.Err(), cli.Exit(o.failOn.Code(doc.Report)))
+	o.writeSteps(doc.nextSteps)
+	return cmp.Or(table.Err(), prose.Err(), cli.Exit(code))
 }
 
-func (o *options) sayNoMetal3(in pivotInput) error {
+func (o *options) sayNoMetal3(doc *moveReport) error {
 	page := o.out.Prose()
 	if o.source.Live() {
 		page.Say("This cluster does not have Metal3 (no baremetalhosts.metal3.io), so there are no hosts to prepare.")
 	} else {
 		page.Say("This dump holds nothing of Metal3 (no baremetalhosts.metal3.io), so there are no hosts to check.")
 	}
-	// A plain dump does not prove that its cluster has no hosts, which is a gap.
-	assessment := pivot.Assess(in.source, nil, in.request)
-	assessment.Findings = nil
-	assessment.Gaps = slices.DeleteFunc(assessment.Gaps, func(gap inventory.Gap) bool {
-		return gap.Resource != in.source.Catalog.ResourceName(pivot.HostKind)
-	})
-	doc := o.newMoveReport(in, assessment)
 	if o.out.Structured() {
 		return cmp.Or(o.out.Print(doc), cli.Exit(o.failOn.Code(doc.Report)))
 	}

@@ -1,12 +1,14 @@
 package pivotprepare_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -170,13 +172,15 @@ func checksTheTarget(s *site) {
 	s.add(withBMC(host("blade", "available"))...).add(provider(s.namespace+"-system", "v1.14.1"))
 	s.target.LoadIn(s.t, s.namespace, manifests(secret("blade-bmc"), secret("unrelated"), provider(s.namespace+"-system", "v1.14.0")))
 	s.run(0, "--yes")
+	reader := s.target.User(s.t, testcluster.Grant{Rules: []rbacv1.PolicyRule{{Verbs: []string{"get", "list"}, APIGroups: []string{"*"}, Resources: []string{"*"}}}})
+	contains(s.t, fmt.Sprint(s.report(1, "--check", "--to-kubeconfig", reader.Kubeconfig).Gaps), "forbidden a dry run on the target")
 	same(s.t, "findings", s.report(1, "--check", s.toTarget()).found(),
 		[]string{"move-refused Provider/infrastructure-metal3", "target-name-taken Secret/blade-bmc"})
 	contains(s.t, testcluster.Capture(s.t, s.clusterctl()).Stderr, "older than in the source cluster")
 }
 
 func foreseesRefusals(t *testing.T, target *testcluster.Cluster) {
-	nodeless := workload()
+	nodeless := workload()[:3]
 	nodeless[2].body = strings.Replace(nodeless[2].body, "status: {nodeRef: {name: blade-a}}", "", 1)
 	// The collector cannot look an owner up at a retired version, so leaves this reference.
 	orphan := secret("orphan")

@@ -140,15 +140,29 @@ func manifests(objects ...*object) string {
 
 func secret(name string) *object { return newObject("Secret", name, "stringData: {value: example}") }
 
+func deployment(name, image string) *object {
+	return newObject("Deployment", name, `spec:
+  selector: {matchLabels: {app: a}}
+  template: {metadata: {labels: {app: a}}, spec: {containers: [{name: manager, image: "`+image+`"}]}}`)
+}
+
 // imagePassword is in every host's status, and must reach no report, journal, list or snapshot.
 const imagePassword = "hunter2"
+
+const imageURL = "https://images:" + imagePassword + "@192.0.2.1/os.raw"
 
 // host has the BMC Secret NAME-bmc, unless more of its spec says otherwise.
 func host(name, state string, spec ...string) *object {
 	if !strings.Contains(strings.Join(spec, ""), "bmc:") {
 		spec = append(spec, "bmc: {address: 'redfish://192.0.2.9', credentialsName: "+name+"-bmc}")
 	}
-	o := newObject("BareMetalHost", name, "spec: {online: true, "+strings.Join(spec, ", ")+"}\n")
+	switch state {
+	case "provisioned":
+		spec = append(spec, "image: {url: '"+imageURL+"'}")
+	case "externally provisioned":
+		spec = append(spec, "externallyProvisioned: true")
+	}
+	o := newObject("BareMetalHost", name, "spec: {online: "+fmt.Sprint(state != "available")+", "+strings.Join(spec, ", ")+"}\n")
 	o.meta.Finalizers = []string{"baremetalhost.metal3.io"}
 	if state != "" {
 		o.body += "status: " + hostStatus(state)
@@ -159,7 +173,7 @@ func host(name, state string, spec ...string) *object {
 func hostStatus(state string) string {
 	return `{"lastUpdated": "2026-02-01T08:00:00Z", "operationalStatus": "OK", "errorCount": 0, "errorMessage": "",` +
 		` "provisioningFailCount": 0, "poweredOn": true, "hardware": {"hostname": "h"}, "provisioning": {"ID": "7", "state": "` + state + `",` +
-		` "image": {"url": "https://images:` + imagePassword + `@192.0.2.1/os.raw"}}}`
+		` "image": {"url": "` + imageURL + `"}}}`
 }
 
 // withBMC returns the hosts, each with a BMC Secret that it owns.
@@ -190,7 +204,7 @@ func workload() []*object {
 status: {nodeRef: {name: blade-a}}`).ownedBy(edge)
 	return []*object{
 		edge, secret("edge-apiserver-etcd-client"), machine, secret("edge-a").ownedBy(machine),
-		newObject("Metal3Machine", "edge-a", "spec: {customDeploy: {method: install}}").ownedBy(machine),
+		newObject("Metal3Machine", "edge-a", "spec: {customDeploy: {method: install}}").ownedBy(machine).annotated("metal3.io/BareMetalHost", "metal3/blade-a"),
 	}
 }
 

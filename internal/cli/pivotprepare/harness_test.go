@@ -177,16 +177,23 @@ type document struct {
 	Objects  []pivot.Verdict
 	Expected string
 	Run      string
+	Next     []string
+	// Code is the exit code.
+	Code int `json:"-"`
 }
 
 const anyCode = -1
 
 func (s *site) report(code int, args ...string) document {
 	s.t.Helper()
-	result := s.shell.Run(s.t, plugin, append(args, "-o", "json")...)
-	var doc document
+	return parseReport(s.t, code, s.shell.Run(s.t, plugin, append(args, "-o", "json")...))
+}
+
+func parseReport(t testing.TB, code int, result testcluster.Result) document {
+	t.Helper()
+	doc := document{Code: result.Code}
 	if err := json.Unmarshal([]byte(result.Stdout), &doc); err != nil || code != anyCode && result.Code != code {
-		s.t.Fatalf("%v: exit code %d, want %d; %v\n%s\n%s", args, result.Code, code, err, result.Stdout, result.Stderr)
+		t.Fatalf("exit code %d, want %d; %v\n%s\n%s", result.Code, code, err, result.Stdout, result.Stderr)
 	}
 	return doc
 }

@@ -6,27 +6,22 @@ import (
 	"slices"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/cli"
+	"github.com/kubectl-owner/kubectl-owner/internal/engine/move"
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
-	"github.com/kubectl-owner/kubectl-owner/internal/pivot"
 	"github.com/kubectl-owner/kubectl-owner/internal/plan"
-	"github.com/kubectl-owner/kubectl-owner/internal/text"
 )
 
-func (o *options) runPrepare(ctx context.Context) error {
-	in, err := o.read(ctx, pivot.PlanNeeds())
+func (o *options) runPrepare(ctx context.Context, q move.Question) error {
+	prepared, err := move.Prepare(ctx, q)
 	if err != nil {
 		return err
 	}
-	if in.concernsNothing() {
-		return o.sayNoMetal3(in)
+	doc := o.newMoveReport(prepared.Assessed)
+	if prepared.NoMetal3() {
+		return o.sayNoMetal3(doc)
 	}
-	prepared, err := pivot.Prepare(in.source, in.target, in.request)
-	if err != nil {
-		return err
-	}
-	doc := o.newMoveReport(in, prepared.Assessment)
 	if o.writes.DryRun == cli.DryRunNone {
-		if doc.Expected, err = o.saveExpected(prepared); err != nil {
+		if doc.Expected, err = move.SaveList(q, prepared); err != nil {
 			return err
 		}
 	}
@@ -43,7 +38,9 @@ func (o *options) runPrepare(ctx context.Context) error {
 		return err
 	}
 	if applied.Count(plan.Done) > 0 && !applied.Interrupted {
-		if err := o.reassess(ctx, doc); err != nil {
+		// Only a plan that was carried out whole has stopped the operator.
+		q.StopOperator = q.StopOperator && applied.Code == cli.ExitClean
+		if err := o.reassess(ctx, q, doc); err != nil {
 			o.env.Stderr().Say("error: the changes were made, but the result could not be checked: " + err.Error())
 			applied.Code = cli.ExitFailed
 		}
@@ -51,6 +48,9 @@ func (o *options) runPrepare(ctx context.Context) error {
 	codes := []cli.ExitCode{applied.Code, o.failOn.Code(doc.Report)}
 	if prepared.Held != "" && len(doc.Gaps) == 0 {
 		codes = append(codes, cli.ExitFindings)
+	}
+	if applied.Code != cli.ExitClean || prepared.Held != "" {
+		doc.nextSteps = steps("")
 	}
 	if o.out.Structured() {
 		return cmp.Or(o.out.Print(doc), cli.Exit(codes...))
@@ -61,8 +61,8 @@ func (o *options) runPrepare(ctx context.Context) error {
 
 // reassess replaces what the plan was expected to leave with what it did leave,
 // and tells of any finding that the user has not been shown.
-func (o *options) reassess(ctx context.Context, doc *moveReport) error {
-	in, err := o.read(ctx, pivot.Needs())
+func (o *options) reassess(ctx context.Context, q move.Question, doc *moveReport) error {
+	assessed, err := move.Reassess(ctx, q)
 	if err != nil {
 		return err
 	}
@@ -70,7 +70,7 @@ func (o *options) reassess(ctx context.Context, doc *moveReport) error {
 	for _, f := range doc.Findings {
 		shown[f.Object.String()+f.Message] = true
 	}
-	now := o.newMoveReport(in, pivot.Assess(in.source, in.target, in.request))
+	now := o.newMoveReport(assessed)
 	now.Planned, now.Expected = doc.Planned, doc.Expected
 	*doc = *now
 	news := slices.DeleteFunc(slices.Clone(now.Findings), func(f finding.Finding) bool { return shown[f.Object.String()+f.Message] })
@@ -95,8 +95,5 @@ func (o *options) conclude(doc *moveReport, applied cli.Applied) {
 	if doc.Expected != "" {
 		page.Say("The list for --verify is in " + doc.Expected)
 	}
-	if applied.Code == cli.ExitClean && doc.Summary.Errors == 0 && len(doc.Hosts) > 0 {
-		page.Say("Check again just before moving:")
-		page.Command(2, o.env.WithClusterFlags(text.Command("kubectl", "pivot-prepare", "-n", doc.Namespace, "--check")))
-	}
+	o.writeSteps(doc.nextSteps)
 }

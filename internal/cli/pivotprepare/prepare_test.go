@@ -1,6 +1,7 @@
 package pivotprepare_test
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -55,7 +56,7 @@ func TestRevertOnTheSourceTakesOffOnlyOurs(t *testing.T) {
 	before := s.marks()
 	s.run(0, "--yes")
 	same(t, "another's pause", s.now("BareMetalHost/held").GetAnnotations()[pivot.PausedAnnotation], "maintenance")
-	contains(t, s.run(0, "--revert", "-n", "default").Stdout, "CRDs are labelled for "+s.namespace)
+	contains(t, s.run(0, "--revert", "-n", "default").Stdout, "The cluster is prepared for "+s.namespace)
 	s.run(1, "--revert")
 	s.run(0, "--revert", "--yes")
 	same(t, "objects after --revert", s.marks(), before)
@@ -130,10 +131,7 @@ func TestAStatusThatChangesIsCaughtAndRewritten(t *testing.T) {
 }
 
 func TestDumpsAgreeWithTheCluster(t *testing.T) {
-	s := newSite(t, nil).load(oldCAPM3()).add(newObject("Deployment", "controller-manager", `spec:
-  selector: {matchLabels: {app: a}}
-  template: {metadata: {labels: {app: a}}, spec: {containers: [{name: manager, image: example.com/baremetal-operator:v0.14}]}}`).
-		in("operators"))
+	s := newSite(t, nil).load(oldCAPM3()).add(deployment("controller-manager", "example.com/baremetal-operator:v0.14").in("operators"))
 	save := func(name string, result testcluster.Result) string {
 		must(t, os.WriteFile(filepath.Join(s.shell.Home, name), []byte(result.Stdout), 0o600))
 		return name
@@ -141,16 +139,18 @@ func TestDumpsAgreeWithTheCluster(t *testing.T) {
 	contains(t, s.shell.Exits(t, 1, "kubectl-owner", "audit", "--fail-on=warning").Stdout, "legacy-host-owner", "kubectl pivot-prepare -n "+s.namespace)
 	for _, code := range []int{1, 0} {
 		live := s.report(code, "--check")
-		contains(t, strings.Join(live.found(), "\n"), "operator-running Deployment/controller-manager")
+		same(t, "whether the operator runs", slices.Contains(live.found(), "operator-running Deployment/controller-manager"), code == 1)
 		snapshot := s.report(code, "--check", "-f", save("snapshot.json", s.shell.Exits(t, 0, "kubectl-owner", "snapshot", "-A")))
 		same(t, "findings on a snapshot", snapshot.found(), live.found())
 		same(t, "objects of a snapshot", snapshot.Objects, live.Objects)
 
 		objects := save("objects.yaml", s.shell.Exits(t, 0, "kubectl", "get", "clusters,machines,metal3machines,baremetalhosts,secrets", "-o", "yaml"))
 		crds := save("crds.json", s.shell.Exits(t, 0, "kubectl", "get", "crds", "-o", "json"))
-		same(t, "objects of a dump", s.report(code, "--check", "-f", objects, "-f", crds).Objects, live.Objects)
+		dump := s.report(cmp.Or(code, 3), "--check", "-f", objects, "-f", crds)
+		same(t, "objects of a dump", dump.Objects, live.Objects)
+		contains(t, fmt.Sprint(dump.Gaps), crdName("HostFirmwareSettings"))
 		contains(t, s.run(3, "--check", "-f", objects).Stdout, "unknown", "CRD not read")
-		s.run(0, "--yes")
+		s.run(0, "--yes", "--stop-operator")
 	}
 }
 
@@ -205,8 +205,50 @@ func TestRights(t *testing.T) {
 
 	s.shell = s.source.User(t, leastRights(s.namespace)...).Shell(t)
 	s.run(0, "--yes")
+	s.run(0, "--check")
 	s.run(0, "--revert", "--yes")
 	same(t, "objects after --revert", s.marks(), before)
+}
+
+func TestWhatCannotBeListedIsNotCalledKept(t *testing.T) {
+	s := newSite(t, nil).load(currentCAPM3())
+	s.run(0, "--yes")
+	set := s.source.LoadIn(t, s.namespace, `
+apiVersion: apps/v1
+kind: StatefulSet
+metadata: {name: db, ownerReferences: [{apiVersion: `+capi+`, kind: Cluster, name: edge, uid: "@Cluster/edge"}]}
+spec: {selector: {matchLabels: {app: db}}, template: {metadata: {labels: {app: db}}, spec: {containers: [{name: db, image: db}]}}}
+---
+apiVersion: v1
+kind: Secret
+metadata: {name: db, ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: db, uid: "@StatefulSet/db"}]}`)[0]
+	same(t, "findings", s.report(1, "--check").found(), []string{"deleted-after-move Secret/db", "deleted-after-move StatefulSet/" + set.GetName()})
+
+	rights := leastRights(s.namespace)
+	rights[0].Rules[0].APIGroups = []string{"", "metal3.io", "cluster.x-k8s.io", "infrastructure.cluster.x-k8s.io"}
+	s.shell = s.source.User(t, rights...).Shell(t)
+	blind := s.report(3, "--check", "--fail-on=warning")
+	contains(t, fmt.Sprint(blind.Gaps), "statefulsets.apps")
+	same(t, "the next commands", blind.Next, []string{})
+}
+
+func TestAForgottenNamespaceFails(t *testing.T) {
+	s := newSite(t, nil).add(withBMC(host("blade", "available"))...)
+	for _, mode := range []string{"--check", "--yes"} {
+		contains(t, s.run(1, mode, "-n", "default").Stdout, "There are hosts in "+s.namespace)
+	}
+}
+
+func TestEachStepPrintsTheNext(t *testing.T) {
+	s := newSite(t, nil).add(withBMC(host("blade", "available"))...).add(deployment("manager", "example.com/baremetal-operator").in("operators"))
+	flags := []string{"--scope=object", "--expected", "my list.json", "--context", testcluster.ContextName}
+	command := func(mode, target string) []string {
+		return []string{"kubectl pivot-prepare -n " + s.namespace + " " + mode + " --scope object --expected 'my list.json' " + target + "--context testcluster"}
+	}
+	same(t, "after looking", s.report(1, append(flags, "--check")...).Next, command("--stop-operator", ""))
+	same(t, "after a plan that was not agreed to", s.report(1, flags...).Next, []string{})
+	same(t, "after preparing alone", s.report(0, append(flags, "--yes")...).Next, command("--stop-operator", ""))
+	same(t, "after stopping", s.report(0, append(flags, "--yes", "--stop-operator")...).Next, command("--check", "--to-kubeconfig TARGET_KUBECONFIG "))
 }
 
 func TestBadUsage(t *testing.T) {
@@ -216,6 +258,7 @@ func TestBadUsage(t *testing.T) {
 	for args, message := range map[string]string{
 		"check":                       "unexpected argument",
 		"--check --revert":            "--revert does not go with --check",
+		"--check --stop-operator":     "--stop-operator does not go with --check",
 		"--check --yes":               "--yes does not go with --check",
 		"--yes -f notes.txt":          "only --check works on a dump",
 		"--verify":                    "needs the target",

@@ -21,6 +21,7 @@ kind: Metal3Machine
 metadata:
   name: edge-a
   namespace: metal3
+  annotations: {metal3.io/BareMetalHost: metal3/blade-a}
   ownerReferences: [{apiVersion: cluster.x-k8s.io/v1beta2, kind: Machine, name: edge-a, uid: "@Machine/edge-a"}]
 ---
 apiVersion: metal3.io/v1alpha1

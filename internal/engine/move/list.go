@@ -1,4 +1,4 @@
-package pivotprepare
+package move
 
 import (
 	"cmp"
@@ -16,10 +16,10 @@ import (
 	"github.com/kubectl-owner/kubectl-owner/internal/source/dump"
 )
 
-// expectedPath is --expected, or else a file for each source cluster and namespace, beside the journals.
-func (o *options) expectedPath(source *inventory.Cluster, namespace string) (string, error) {
-	if o.expected != "" {
-		return o.expected, nil
+// listPath is q.List, or else a file for each source cluster and namespace, beside the journals.
+func (q Question) listPath(source *inventory.Cluster, namespace string) (string, error) {
+	if q.List != "" {
+		return q.List, nil
 	}
 	journals, err := journal.DefaultDir()
 	if err != nil {
@@ -29,8 +29,8 @@ func (o *options) expectedPath(source *inventory.Cluster, namespace string) (str
 	return filepath.Join(filepath.Dir(journals), "pivot", cluster, url.QueryEscape(namespace)+".json"), nil
 }
 
-func (o *options) loadExpected(path string) (pivot.Expected, error) {
-	data, err := dump.ReadText(path, o.env.In)
+func (q Question) loadList(path string) (pivot.Expected, error) {
+	data, err := dump.ReadText(path, q.From.Stdin)
 	if err != nil {
 		return pivot.Expected{}, err
 	}
@@ -41,17 +41,17 @@ func (o *options) loadExpected(path string) (pivot.Expected, error) {
 	return expected, nil
 }
 
-// saveExpected writes the list, and returns where. It overwrites nothing but an earlier list of the namespace.
-func (o *options) saveExpected(prepared pivot.Preparation) (string, error) {
-	expected := prepared.Expected
-	path, err := o.expectedPath(expected.Source, expected.Namespace)
+// SaveList writes the list, and returns where. It overwrites nothing but an earlier list of the namespace.
+func SaveList(q Question, prepared Prepared) (string, error) {
+	expected := prepared.preparation.Expected
+	path, err := q.listPath(expected.Source, expected.Namespace)
 	if err != nil {
 		return "", err
 	}
 	if path == "-" {
 		return "", errors.New("--expected must name a file to save the list in")
 	}
-	if expected, err = o.succeed(path, prepared); err == nil {
+	if expected, err = q.succeed(path, prepared.preparation); err == nil {
 		err = replaceFile(path, expected)
 	}
 	if err != nil {
@@ -60,7 +60,7 @@ func (o *options) saveExpected(prepared pivot.Preparation) (string, error) {
 	return path, nil
 }
 
-func (o *options) succeed(path string, prepared pivot.Preparation) (pivot.Expected, error) {
+func (q Question) succeed(path string, prepared pivot.Preparation) (pivot.Expected, error) {
 	expected := prepared.Expected
 	switch info, err := os.Stat(path); {
 	case errors.Is(err, fs.ErrNotExist):
@@ -72,7 +72,7 @@ func (o *options) succeed(path string, prepared pivot.Preparation) (pivot.Expect
 	case info.Size() == 0:
 		return expected, nil
 	}
-	earlier, err := o.loadExpected(path)
+	earlier, err := q.loadList(path)
 	if err == nil && earlier.Namespace != expected.Namespace {
 		err = fmt.Errorf("%s is the list of namespace %s", path, earlier.Namespace)
 	}
