@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [backends, release]
+  build-tags: [backends, controllers, release]
   allow-serial-runners: true
 
 issues:

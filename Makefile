@@ -18,7 +18,7 @@ TEST = ./...
 # Not ?=, since make has a LINT of its own.
 LINT = ./...
 
-.PHONY: build install tools test test-race test-backends test-release conformance conformance-versions fuzz lint bench demo docs dist krew-install clean
+.PHONY: build install tools test test-race test-backends test-controllers test-release conformance conformance-versions fuzz lint bench demo docs dist krew-install clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
@@ -39,11 +39,11 @@ test-race: tools
 	CGO_ENABLED=1 GOFLAGS=-race $(GOTEST) ./internal/change/... ./internal/source/live ./internal/engine ./internal/cli/owner/sickcluster
 	CGO_ENABLED=1 GOFLAGS=-race $(GOTEST) -run 'Fleet|Timeout|CtrlC' ./internal/cli/owner
 
-test-backends test-release: test-%:
+test-backends test-controllers test-release: test-%:
 	.ci/test-tagged $* $(GOTEST)
 
 conformance: tools
-	CONFORMANCE=1 $(GOTEST) -v -run Conformance $(TEST)
+	CONFORMANCE=1 $(GOTEST) -tags controllers -v -run Conformance $(TEST)
 
 # The oldest that is supported, one between, and the newest, which is built from tools/kubernetes.
 KUBERNETES_VERSIONS ?= 1.29.4 1.34.3 1.37.2
