@@ -107,6 +107,8 @@ func (c *Cluster) settleControllers(t T) {
 var (
 	anyQueued   = regexp.MustCompile(`(?m)^workqueue_adds_total\{.*\} (\S+)$`)
 	anyFinished = regexp.MustCompile(`(?m)^workqueue_work_duration_seconds_count\{.*\} (\S+)$`)
+	// Kubernetes 1.29 fills the queues of a cloud's service controller, which it does not run without a cloud.
+	neverServed = regexp.MustCompile(`(?m)^workqueue_\w+\{name="(?:node|service)"\}`)
 )
 
 func (c *Cluster) queuesEmpty(t T) error {
@@ -115,6 +117,7 @@ func (c *Cluster) queuesEmpty(t T) error {
 	if err != nil {
 		return err
 	}
+	metrics = neverServed.ReplaceAllString(metrics, "")
 	if pending := sum(t, anyQueued, metrics) - sum(t, anyFinished, metrics); pending != 0 {
 		return fmt.Errorf("the controllers have %v items to do", pending)
 	}
