@@ -27,7 +27,9 @@ func on[B cloudtest.Backend](t *testing.T, isolate func(*testing.T), start func(
 
 func TestEndToEndOnTheOtherClouds(t *testing.T) {
 	testcluster.Shared(t).StartCollector(t)
-	t.Run("azure", func(t *testing.T) { on(t, azuretest.Isolate, azuretest.Start).endToEnd(traits{experimental: true}) })
+	t.Run("azure", func(t *testing.T) {
+		on(t, azuretest.Isolate, azuretest.Start).endToEnd(traits{experimental: true, idSaysWhere: true})
+	})
 	t.Run("gcp", func(t *testing.T) { on(t, gcptest.Isolate, gcptest.Start).endToEnd(traits{experimental: true}) })
 	t.Run("ibmcloud", func(t *testing.T) { on(t, ibmiamtest.Isolate, ibmvpctest.Start).endToEnd(traits{experimental: true}) })
 	t.Run("ibmcloud-powervs", func(t *testing.T) {

@@ -30,6 +30,7 @@ func TestKilledAtAnyStep(t *testing.T) {
 // traits are how a provider or its back end differs from the usual.
 type traits struct {
 	noTags         bool
+	idSaysWhere    bool
 	experimental   bool
 	noDeleteWithVM bool // a data disk cannot be set to be deleted with its VM
 	noBackdating   bool // every VM is new, whatever is asked for
@@ -48,6 +49,8 @@ func (f *fixture) endToEnd(can traits) {
 	absentPeerPod := f.orphan("absent", absent)
 
 	keptDisk := f.backend.AttachDisk(leaked, cloudtest.DataDisk{Name: "pvc-kept", GiB: 200})
+
+	f.doubtsAbsenceUnderNewerSettings(absent, can)
 
 	want := verdicts{
 		inUse: peerpod.InUse, bare: peerpod.InUse, unclaimed: peerpod.Unclaimed,
@@ -111,6 +114,17 @@ func (f *fixture) endToEnd(can traits) {
 	if !can.noDeleteWithVM {
 		f.sparesDataDisk(minAge)
 	}
+}
+
+// doubtsAbsenceUnderNewerSettings has the adaptor's ConfigMap written after the PeerPod of an absent VM.
+func (f *fixture) doubtsAbsenceUnderNewerSettings(absent string, can traits) {
+	configMap := f.backdate(f.cluster.Get(f, "v1", "ConfigMap", adaptorNamespace, peerpod.ConfigMapName), time.Minute)
+	defer f.backdate(configMap, installAge)
+	code, want := cli.ExitIncomplete, peerpod.Unknown
+	if can.idSaysWhere {
+		code, want = cli.ExitFindings, peerpod.Gone
+	}
+	f.wantVerdicts(f.report(code, "--check", "--pod", "absent"), verdicts{absent: want})
 }
 
 func (f *fixture) sparesDataDisk(minAge string) {
