@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -35,7 +37,8 @@ volumeBindingMode: WaitForFirstConsumer
 
 // StartControllers runs every controller of kube-controller-manager that kubeadm does, and the
 // stand-ins for the scheduler, the kubelets and a CSI driver, until t ends or StopCollector is called.
-// Pods then run, or end at once if their command is true or false, and claims get volumes.
+// Pods then run, or end at once if their command is true or false, and claims get volumes. The
+// controllers have the API server's feature gates.
 //
 // It adds the Node node-1 and three StorageClasses: standard (the default; Delete), retain, and
 // first-consumer (Delete, WaitForFirstConsumer). These stay, so use a cluster of the test's own.
@@ -53,14 +56,15 @@ func (c *Cluster) StartControllers(t T) {
 	var err error
 	c.standIns, err = standin.Start(c.Config, &c.Disks)
 	must(t, err)
-	c.launchCollector(t, []string{
+	gates := slices.DeleteFunc(slices.Clone(c.flags), func(flag string) bool { return !strings.HasPrefix(flag, "--feature-gates=") })
+	c.launchCollector(t, append(gates,
 		"--controllers=*,bootstrapsigner,tokencleaner",
 		"--service-account-private-key-file=" + c.file("signing.key"), "--root-ca-file=" + c.file("server.crt"),
 		"--flex-volume-plugin-dir=" + c.file("flex"),
 		// The stand-in kubelets send no heartbeats.
 		"--node-monitor-grace-period=24h", "--node-startup-grace-period=24h",
 		"--pvclaimbinder-sync-period=2s",
-	})
+	))
 }
 
 const (

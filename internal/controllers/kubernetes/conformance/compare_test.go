@@ -119,24 +119,24 @@ func (c *comparison) checkChoices(tr *trial) {
 
 // checkReplacements finds a new object for each that is said to be recreated: of its name, or under a controller of the same name.
 func (c *comparison) checkReplacements(tr *trial) {
-	fresh := slices.DeleteFunc(slices.Concat(c.after.members[tr.namespace], c.after.members[""]),
-		func(o *inventory.Object) bool { return c.before.ByUID(o.UID) != nil || o.Terminating() })
+	taken := map[*inventory.Object]bool{}
 	for _, reached := range tr.impact.Objects {
 		if !reached.Recreated {
 			continue
 		}
 		old := c.before.ByUID(reached.Object.UID)
-		at := slices.IndexFunc(fresh, func(o *inventory.Object) bool { return o.Key() == old.Key() })
-		if at < 0 {
-			at = slices.IndexFunc(fresh, func(o *inventory.Object) bool {
-				return o.GroupKind() == old.GroupKind() && controllerName(old) != "" && controllerName(o) == controllerName(old)
-			})
-		}
+		candidates := slices.Concat([]*inventory.Object{c.after.Get(old.Key())}, c.after.members[tr.namespace])
+		at := slices.IndexFunc(candidates, func(o *inventory.Object) bool {
+			if o == nil || taken[o] || c.before.ByUID(o.UID) != nil || o.Terminating() {
+				return false
+			}
+			return o.Key() == old.Key() || o.GroupKind() == old.GroupKind() && controllerName(old) != "" && controllerName(o) == controllerName(old)
+		})
 		if at < 0 {
 			c.disagree(old, true, "predicted to be recreated, and has no replacement")
 			continue
 		}
-		fresh = slices.Delete(fresh, at, at+1)
+		taken[candidates[at]] = true
 	}
 }
 

@@ -37,8 +37,8 @@ func inParallel[V any](values []V, do func(V)) {
 	_ = group.Wait() // Failures go to the test.
 }
 
-func startCluster(t *testing.T) *testcluster.Cluster {
-	cluster := testcluster.New(t)
+func startCluster(t *testing.T, apiServerFlags ...string) *testcluster.Cluster {
+	cluster := testcluster.New(t, apiServerFlags...)
 	cluster.Load(t, "{apiVersion: v1, kind: Node, metadata: {name: node-1, labels: {pool: "+sharedPool+"}}}")
 	cluster.StartControllers(t)
 	return cluster

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,7 +13,6 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/version"
-	"k8s.io/client-go/discovery"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/dev/testcluster"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
@@ -21,7 +21,17 @@ import (
 // TestConformanceOfEachRule covers the rules that random workloads reach seldom or never.
 func TestConformanceOfEachRule(t *testing.T) {
 	t.Parallel()
-	tryDirected(t, startCluster(t), "testdata/rules.txtar", nil)
+	var flags []string
+	if serverVersion(t).AtLeast(version.MajorMinor(1, 37)) {
+		flags = []string{"--feature-gates=GenericWorkload=true", "--runtime-config=scheduling.k8s.io/v1beta1=true"} // for PodGroups
+	}
+	tryDirected(t, startCluster(t, flags...), "testdata/rules.txtar", nil)
+}
+
+func serverVersion(t *testing.T) *version.Version {
+	printed, err := exec.CommandContext(t.Context(), testcluster.Tool(t, "kube-apiserver"), "--version").Output()
+	must(t, err)
+	return version.MustParseGeneric(strings.TrimPrefix(string(printed), "Kubernetes "))
 }
 
 // A directedCase is a file in an archive: steps, a line of three dashes, and manifests, in which ${NS} is
@@ -44,7 +54,7 @@ type directedCase struct {
 type step struct{ object, rest string }
 
 func tryDirected(t *testing.T, cluster *testcluster.Cluster, archive string, destroyed func(string) bool) {
-	cases := readDirected(t, cluster, archive)
+	cases := readDirected(t, archive)
 	inParallel(cases, func(c *directedCase) { cluster.LoadIn(t, c.namespace, c.manifests) })
 	cluster.Settle(t)
 	j := newJudge(t, cluster, new(tally))
@@ -83,11 +93,10 @@ func tryDirected(t *testing.T, cluster *testcluster.Cluster, archive string, des
 	t.Log(j.counted)
 }
 
-func readDirected(t *testing.T, cluster *testcluster.Cluster, archive string) (cases []*directedCase) {
+func readDirected(t *testing.T, archive string) (cases []*directedCase) {
 	content, err := os.ReadFile(filepath.FromSlash(archive))
 	must(t, err)
-	server, err := discovery.NewDiscoveryClientForConfigOrDie(cluster.Config).ServerVersion()
-	must(t, err)
+	server := serverVersion(t)
 	for i, file := range txtar.Parse(content).Files {
 		c := &directedCase{name: file.Name, steps: map[string][]step{}}
 		c.namespace, c.history = fmt.Sprint("case-", i), []string{file.Name}
@@ -101,8 +110,8 @@ func readDirected(t *testing.T, cluster *testcluster.Cluster, archive string) (c
 			object, rest, _ := strings.Cut(arguments, " ")
 			c.steps[verb] = append(c.steps[verb], step{object, rest})
 		}
-		if since := c.steps["since"]; since != nil && version.MustParse(server.GitVersion).LessThan(version.MustParse(since[0].object)) {
-			t.Logf("%s: Kubernetes %s has no such API", c.name, server.GitVersion)
+		if since := c.steps["since"]; since != nil && server.LessThan(version.MustParseGeneric(since[0].object)) {
+			t.Logf("%s: Kubernetes %s has no such API", c.name, server)
 			continue
 		}
 		cases = append(cases, c)
@@ -110,9 +119,9 @@ func readDirected(t *testing.T, cluster *testcluster.Cluster, archive string) (c
 	return cases
 }
 
-// find looks among the case's own objects, and then among those of no case.
+// find looks among the case's own objects, and then among those that the API server made.
 func (c *directedCase) find(j *judge, pattern string) []*inventory.Object {
-	for _, namespace := range []string{c.namespace, ""} {
+	for _, namespace := range []string{c.namespace, "", metav1.NamespaceDefault} {
 		found := slices.DeleteFunc(j.objectsOf(namespace), func(o *inventory.Object) bool {
 			matches, err := filepath.Match(pattern, o.Type.Kind+"/"+o.Name)
 			must(j.t, err)
