@@ -15,6 +15,7 @@ rules:
   resources:
   - configmaps
   - endpoints
+  - events
   - limitranges
   - namespaces
   - nodes

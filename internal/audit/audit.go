@@ -28,7 +28,9 @@ var families = []family{
 	references,
 	cycles,
 	stripped,
+	loops,
 	blocked,
+	namespaces,
 	storage,
 	tokens,
 	helmReleases,
@@ -102,7 +104,7 @@ func (o Options) Needs() []inventory.Need {
 type Result struct {
 	Findings []finding.Finding
 	// Outside are errors on objects that were not asked about, which take along some that were.
-	// Their Affects has only those.
+	// Their Affects has only those. DoomedByOutside turns them into findings on the latter.
 	Outside []finding.Finding
 	// Gaps are those that the checks met, beyond the inventory's own.
 	Gaps []inventory.Gap

@@ -26,11 +26,11 @@ func found(b *Builder, options audit.Options) string {
 
 func TestPlainDumpProvesOnlyWhatItShows(t *testing.T) {
 	for want, edits := range map[string][]Edit{
-		"":                           nil,
-		"child:owner-recreated":      {Stale},
-		"child:owner-mismatch":       {Named("wbe")},
-		"gap:deployments.apps":       {Named("other"), Stale},
-		"gap:deployments.extensions": {As("extensions/v1beta1", "Deployment")},
+		"":                            nil,
+		"child:owner-recreated":       {Stale},
+		"child:owner-mismatch":        {Named("wbe")},
+		"gap:deployments.apps":        {Named("other"), Stale},
+		"gap:deployments.example.com": {As("example.com/v1", "Deployment")},
 	} {
 		d := Dump(t)
 		d.Add("v1 Secret shop/child", OwnedBy(d.Add("apps/v1 Deployment shop/web"), edits...))

@@ -60,7 +60,7 @@ func misnames(link graph.Link) bool {
 	if link.Ref.Name != link.Bearer.Name || claimed.Kind != actual.Kind && claimed.Kind != strings.ToLower(actual.Kind) {
 		return true
 	}
-	// Without discovery, another named group may serve the same objects, as extensions did for apps.
+	// Without discovery, another named group may serve the same objects.
 	mayBeAlias := link.Class == graph.Unknown && claimed.Group != ""
 	return claimed.Group != actual.Group && !mayBeAlias
 }

@@ -56,19 +56,40 @@ func (p *pass) affectedBy(o *inventory.Object) []*inventory.Object {
 
 // noteOutside keeps "no findings" from passing for "safe" where a selected object goes with its owner.
 func (p *pass) noteOutside(o *inventory.Object, f finding.Finding) {
-	if !p.options.Runs(f.Check) || f.Severity != finding.Error || o.Terminating() || !p.Prediction.Deleting(o) {
+	if !p.options.Runs(f.Check) || f.Severity != finding.Error || o.Terminating() || !p.Prediction.Touched(o) {
 		return
 	}
 	affected := p.Prediction.Affects(o)
 	p.Prediction.Follow(append(affected, o)...)
 	for _, other := range affected {
-		if p.selects(other.Key(), other.Labels) && !other.Terminating() && p.Prediction.Deleting(other) {
+		if p.selects(other.Key(), other.Labels) && !other.Terminating() && p.Prediction.Outcome(other).Worst() != finding.Kept {
 			f.Affects = append(f.Affects, finding.Affected{Object: other.Ref(), Outcome: p.Prediction.Outcome(other)})
 		}
 	}
 	if len(f.Affects) > 0 {
+		f.Outcome = p.Prediction.Outcome(o)
 		p.Outside = append(p.Outside, f)
 	}
+}
+
+// DoomedByOutside is a finding, under its cause's check, on each selected object that goes with one that was not asked about.
+func (r *Result) DoomedByOutside() (findings []finding.Finding) {
+	reported := map[inventory.Ref]bool{}
+	for _, f := range r.Findings {
+		reported[f.Object] = reported[f.Object] || f.Severity == finding.Error
+	}
+	for _, cause := range r.Outside {
+		for _, doomed := range cause.Affects {
+			if !reported[doomed.Object] {
+				reported[doomed.Object] = true
+				findings = append(findings, finding.Finding{
+					Check: cause.Check, Severity: finding.Error, Object: doomed.Object, Owner: &cause.Object, Outcome: doomed.Outcome, Remedy: cause.Remedy,
+					Message: doomed.Object.String() + " " + consequence(doomed.Outcome, nil) + ", with an object that was not asked about. " + cause.Message,
+				})
+			}
+		}
+	}
+	return findings
 }
 
 // adopt takes what another package's rules found. A finding's object need not exist.

@@ -99,12 +99,30 @@ func (p *pass) describeLink(check string, o *inventory.Object, link graph.Link, 
 	case OwnerKindUnknown:
 		fault, f.Severity, f.Remedy = owner+" is of a kind that "+ref.APIVersion+" does not serve", finding.Warning, ""
 		more = " If that CRD is installed again, the collector will find the owner gone, and act on it."
+		if remedy, advice, moved := MovedOwner(p.inv, o, link); moved {
+			more, f.Remedy = " "+advice, remedy
+		}
 	}
 	if o.Terminating() {
 		f.Remedy = finding.Remedy("why", o) // fix leaves a terminating object alone
 	}
 	f.Message = o.String() + " " + consequence(outcome, links) + ": " + fault + "." + more
 	return f
+}
+
+// MovedOwner says what to do about a reference to a built-in kind in a group that it has left, and whose UID nothing has.
+func MovedOwner(inv *inventory.Inventory, o *inventory.Object, link graph.Link) (remedy, advice string, moved bool) {
+	kind, moved := graph.MovedTo(link.Key.GroupKind)
+	if !moved {
+		return "", "", false
+	}
+	advice = "That kind has moved to " + kind.Group + "/v1, "
+	if heir := inv.Get(inventory.Key{GroupKind: kind, Namespace: o.Namespace, Name: link.Ref.Name}); heir != nil {
+		return finding.Remedy("transfer", o, "--from", link.Named().TypeName(), "--to", heir.Ref().TypeName()),
+			advice + "where a later " + kind.Kind + " has that name. To give the object to that one:", true
+	}
+	return finding.Remedy("remove", o, "--owner", link.Named().TypeName()),
+		advice + "where no owner of that name was found, so nothing will clean the object up. Delete it if it is not needed, or drop the reference:", true
 }
 
 func consequence(outcome finding.Outcome, links []graph.Link) string {

@@ -170,6 +170,19 @@ func (w *Writes) Connect(ctx context.Context) (*change.Client, journal.Cluster, 
 	return client, cluster, err
 }
 
+// DryRun has the API server judge a plan, and store nothing.
+func (e *Env) DryRun(ctx context.Context, p *plan.Plan) (change.Result, error) {
+	config, err := e.RESTConfig()
+	if err != nil {
+		return change.Result{}, err
+	}
+	client, err := change.NewClient(config)
+	if err != nil {
+		return change.Result{}, err
+	}
+	return client.Apply(ctx, p, change.Options{Concurrency: 1, DryRun: true})
+}
+
 func (w *Writes) apply(ctx context.Context, p *plan.Plan) (change.Result, error) {
 	client, cluster, err := w.Connect(ctx)
 	if err != nil {

@@ -47,8 +47,6 @@ type Audited struct {
 	Resources int
 	// Files says what a dump was made of, and is nil for a cluster.
 	Files *dump.Stats
-	// Outside are errors on objects that were not asked about, which take along some that were.
-	Outside []finding.Finding
 	// NotExcluded are the names in Exclude that no resource answers to.
 	NotExcluded []string
 	// Matched is a sentence that says how many of a restore's objects have a place in the cluster.
@@ -64,7 +62,7 @@ func Audit(ctx context.Context, from source.Source, request AuditRequest) (*Audi
 	if err != nil {
 		return nil, err
 	}
-	audited := found.answer()
+	audited := found.answer(found.result.DoomedByOutside())
 	if found.Live() {
 		audited.Backups, audited.Ownerless = repair.VeleroBackups(found.Objects(), found.checks.Selects)
 	}
@@ -100,6 +98,10 @@ func inspect(ctx context.Context, from source.Source, request AuditRequest, more
 		from: from, namespace: request.Namespace, checks: request.Checks, settle: request.Settle,
 		needs: slices.Concat(request.Checks.Needs(), moreNeeds),
 	}
+	readsEvents := request.Checks.Runs(audit.CollectedRepeatedly)
+	if readsEvents && !from.Live() {
+		found.needs = append(found.needs, audit.EventDetail.Need)
+	}
 	listing, stop := reserveSecondLook(ctx, request.Settle)
 	defer stop()
 	var err error
@@ -115,7 +117,14 @@ func inspect(ctx context.Context, from source.Source, request AuditRequest, more
 	if own := found.Reading.Namespace; own != "" && own != found.namespace {
 		found.AddGaps(inventory.Gap{Resource: "*", Reason: inventory.NotCollected, Message: "the snapshot is of namespace " + own + " alone"})
 	}
-	found.cutShort = listing.Err() != nil
+	if found.cutShort = listing.Err() != nil; readsEvents {
+		// Of Events, which can outnumber all else, only the collector's are listed.
+		_, gaps := found.Relist(listing, source.Listing{
+			Scope:  inventory.Scope{GroupKind: audit.EventKind, Namespace: request.Namespace},
+			Fields: "reason=" + audit.EventReason, Needs: []inventory.Need{audit.EventDetail.Need},
+		})
+		found.AddGaps(gaps...)
+	}
 	if found.selection, err = selection.Select(found.Inventory, request.Targets, found.namespace, request.Labels); err != nil {
 		return nil, err
 	}
@@ -147,8 +156,9 @@ func (found *inspection) check(ctx context.Context) (err error) {
 	return err
 }
 
-func (found *inspection) answer() *Audited {
-	a := &Audited{Answer: answerOn(found.Inventory, found.result.Findings, found.result.Gaps...), Namespace: found.namespace, Outside: found.result.Outside}
+// answer has the findings, and those given too.
+func (found *inspection) answer(more []finding.Finding) *Audited {
+	a := &Audited{Answer: answerOn(found.Inventory, slices.Concat(found.result.Findings, more), found.result.Gaps...), Namespace: found.namespace}
 	a.Covered, a.Resources = found.selection.Count(found.Inventory)
 	if !found.Live() {
 		a.Files = &found.Files

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubectl-owner/kubectl-owner/internal/audit"
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
+	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/text"
 )
@@ -41,7 +42,7 @@ func (found *inspection) confirm(ctx context.Context) error {
 	unsettled := func(f finding.Finding) bool {
 		key := f.Object.Key()
 		parent, inferred := inferredOwner(f)
-		return !suspected[key] || found.Unsettled(key) || inferred && found.Unsettled(parent)
+		return f.Check != audit.CollectedRepeatedly && (!suspected[key] || found.Unsettled(key) || inferred && found.Unsettled(parent))
 	}
 	found.unsettled = slices.DeleteFunc(slices.Clone(found.result.Findings), func(f finding.Finding) bool { return !unsettled(f) })
 	found.result.Findings = slices.DeleteFunc(found.result.Findings, unsettled)
@@ -73,7 +74,14 @@ func (found *inspection) suspects() (present []*inventory.Object, missing []inve
 		}
 	}
 	for _, f := range slices.Concat(found.result.Findings, found.result.Outside) {
+		if f.Check == audit.CollectedRepeatedly {
+			continue // Events are of the past, which a second look does not change
+		}
 		add(f.Object.Key())
+		// The Namespace may have been made just after Namespaces were listed.
+		if namespace := (inventory.Key{GroupKind: graph.Namespace, Name: f.Object.Namespace}); namespace.Name != "" && found.ProvesAbsent(namespace) {
+			add(namespace)
+		}
 		if parent, inferred := inferredOwner(f); inferred {
 			add(parent)
 		}

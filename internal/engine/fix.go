@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/audit"
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
 	"github.com/kubectl-owner/kubectl-owner/internal/helm"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
@@ -15,11 +16,13 @@ import (
 
 // Fix audits, and plans a repair of each finding that has a safe one.
 func Fix(ctx context.Context, from source.Source, request AuditRequest, orphans repair.Orphans) (*Audited, *plan.Plan, error) {
+	request.Checks.Skip = append(slices.Clone(request.Checks.Skip), audit.CollectedRepeatedly) // there is no object to repair
 	found, err := inspect(ctx, from, request, nil)
 	if err != nil {
 		return nil, nil, err
 	}
-	findings := found.result.Findings
+	// An object that goes because of a fault outside the scope is saved by repairing that.
+	findings := slices.Concat(found.result.Findings, found.result.Outside)
 	byHelm := func(f finding.Finding) bool { return helm.Repairs(f.Check) }
 	p, err := Predict(ctx, found.Reading, func(model *predict.Model) (*plan.Plan, error) {
 		var p plan.Plan
@@ -35,7 +38,7 @@ func Fix(ctx context.Context, from source.Source, request AuditRequest, orphans 
 	for _, f := range found.unsettled {
 		p.LeftAlone = append(p.LeftAlone, plan.LeftAlone{Object: f.Object, Check: f.Check, Reason: "it is still changing; run this again"})
 	}
-	return found.answer(), p, nil
+	return found.answer(found.result.Outside), p, nil
 }
 
 // Unrepaired are those of the findings that the plan leaves alone.

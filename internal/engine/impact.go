@@ -18,13 +18,19 @@ type Impacted struct {
 
 // impactOf reads on until it has all that the scenario reaches, and says what that comes to.
 func impactOf(ctx context.Context, reading *source.Reading, scenario func() (predict.Scenario, error)) (*Impacted, error) {
-	impact, err := Predict(ctx, reading, func(model *predict.Model) (*predict.Impact, error) {
+	ask := func(model *predict.Model) (*predict.Impact, error) {
 		s, err := scenario()
 		if err != nil {
 			return nil, err
 		}
 		return model.Impact(s), nil
-	})
+	}
+	impact, err := Predict(ctx, reading, ask)
+	if err == nil && reading.Live() && len(impact.Services()) > 0 {
+		if err = lookUp(ctx, reading, impact.Services()); err == nil {
+			impact, err = Predict(ctx, reading, ask)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}

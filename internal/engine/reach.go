@@ -110,7 +110,10 @@ func unlisted(inv *inventory.Inventory, namespace string, targets []selection.Ta
 
 // LookUpServices finds out whether anything answers for the webhooks and APIServices, wherever they run.
 func LookUpServices(ctx context.Context, reading *source.Reading) error {
-	services := graph.New(reading.Inventory).Services()
+	return lookUp(ctx, reading, graph.New(reading.Inventory).Services())
+}
+
+func lookUp(ctx context.Context, reading *source.Reading, services []inventory.Key) error {
 	var lists, endpoints []source.Listing
 	for _, service := range services {
 		// Only a list lets the inventory, and a snapshot of it, prove a name absent.

@@ -194,6 +194,6 @@ func (m *manifests) audit() *Audited {
 	}
 	return &Audited{
 		Answer:    answerOn(own, result.Findings, result.Gaps...),
-		Namespace: m.Namespace, Resources: len(own.Kinds()), Outside: result.Outside, Matched: m.matched,
+		Namespace: m.Namespace, Resources: len(own.Kinds()), Matched: m.matched,
 	}
 }

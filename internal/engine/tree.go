@@ -13,7 +13,7 @@ import (
 
 // Tree lays out the dependents or the owners of the one named object, marked with what an audit finds on them.
 func Tree(ctx context.Context, from source.Source, scope Scope, direction tree.Direction) (Answer, *tree.Tree, error) {
-	checks := audit.Options{StuckAfter: DefaultStuckAfter}
+	checks := audit.Options{StuckAfter: DefaultStuckAfter, Skip: []string{audit.CollectedRepeatedly}}
 	// Helm's checks would read release records, in other namespaces too.
 	for _, check := range helm.Checks {
 		checks.Skip = append(checks.Skip, check.Name)
@@ -36,7 +36,7 @@ func Tree(ctx context.Context, from source.Source, scope Scope, direction tree.D
 	keys := t.Keys()
 	checks.Selects = func(key inventory.Key, _ inventory.Pairs) bool { return keys[key] }
 	found := &inspection{Reading: near.Reading, from: from, checks: checks, needs: checks.Needs(), settle: DefaultSettle}
-	if err = found.check(ctx); err == nil && found.Live() && len(found.result.Findings) > 0 {
+	if err = found.check(ctx); err == nil && found.Live() && len(found.result.Findings)+len(found.result.Outside) > 0 {
 		if err = found.confirm(ctx); err == nil {
 			t, err = layOut(near, direction)
 		}
@@ -44,8 +44,9 @@ func Tree(ctx context.Context, from source.Source, scope Scope, direction tree.D
 	if err != nil {
 		return Answer{}, nil, err
 	}
-	t.Mark(found.result.Findings)
-	return answerOn(near.Inventory, found.result.Findings, t.Gaps...), t, nil
+	findings := append(found.result.DoomedByOutside(), found.result.Findings...)
+	t.Mark(findings)
+	return answerOn(near.Inventory, findings, t.Gaps...), t, nil
 }
 
 func layOut(near nearby, direction tree.Direction) (*tree.Tree, error) {

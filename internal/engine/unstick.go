@@ -5,11 +5,15 @@ import (
 	"fmt"
 	"slices"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+
+	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/plan"
 	"github.com/kubectl-owner/kubectl-owner/internal/predict"
 	"github.com/kubectl-owner/kubectl-owner/internal/repair"
 	"github.com/kubectl-owner/kubectl-owner/internal/source"
+	"github.com/kubectl-owner/kubectl-owner/internal/text"
 )
 
 // UnstickRequest says which finalizer to remove, and from what.
@@ -31,7 +35,20 @@ func Unstick(ctx context.Context, from source.Source, request UnstickRequest) (*
 		chosen, err = request.choose(near)
 		return repair.Unsticking(chosen, request.Finalizer), err
 	})
-	return impacted, repair.Unstick(chosen, request.Finalizer), err
+	if err != nil {
+		return nil, nil, err
+	}
+	p, g := repair.Unstick(chosen, request.Finalizer), graph.New(near.Inventory)
+	for _, o := range chosen {
+		if g.NamespaceGone(o) {
+			return nil, nil, fmt.Errorf("the Namespace of %s is gone, so the API server refuses every change to it; nothing was changed. First run:\n  %s",
+				o, text.Command("kubectl", "create", "namespace", o.Namespace))
+		}
+		for _, a := range g.Admitters(o, admissionv1.Update) {
+			p.Warn("The request passes through " + a.String() + ". If it is refused, look there first.")
+		}
+	}
+	return impacted, p, nil
 }
 
 func (r UnstickRequest) choose(near nearby) ([]*inventory.Object, error) {

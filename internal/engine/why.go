@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+
 	"github.com/kubectl-owner/kubectl-owner/internal/audit"
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
@@ -17,17 +19,21 @@ import (
 type Explained struct {
 	Answer
 	Object *inventory.Object
-	graph.Blockage
+	Causes []Cause
+	// Forever says that it provably stays until someone acts.
+	Forever bool
 	// Waits is what it waits for.
 	Waits *tree.Tree
 	// Webhooks must answer before a finalizer can be removed, and are not known to be dead.
 	Webhooks []string
 	// Probe is a command that passes through those webhooks and changes nothing.
 	Probe string
+
+	admitters []*graph.Admitter
 }
 
 // Why follows the deletion of the one named object down to what holds it up.
-func Why(ctx context.Context, from source.Source, scope Scope) (*Explained, error) {
+func Why(ctx context.Context, from source.Source, scope Scope, dryRun DryRun) (*Explained, error) {
 	near, err := readNear(ctx, from, scope, predict.Needs)
 	if err != nil {
 		return nil, err
@@ -48,13 +54,17 @@ func Why(ctx context.Context, from source.Source, scope Scope) (*Explained, erro
 	if err := LookUpServices(ctx, near.Reading); err != nil {
 		return nil, err
 	}
-	return Predict(ctx, near.Reading, func(model *predict.Model) (*Explained, error) {
+	explained, err := Predict(ctx, near.Reading, func(model *predict.Model) (*Explained, error) {
 		root, err := near.root()
 		if err != nil {
 			return nil, err
 		}
 		return explain(model, root), nil
 	})
+	if err == nil && near.Live() && len(explained.admitters) > 0 && len(explained.Causes) > 0 && explained.Causes[0].Kind == graph.Finalizer {
+		explained.confirmRemedy(ctx, dryRun, explained.admitters)
+	}
+	return explained, err
 }
 
 // explain uses the same check and the same prediction as an audit, so that the two cannot differ.
@@ -64,15 +74,22 @@ func explain(model *predict.Model, root *inventory.Object) *Explained {
 		Selects: func(key inventory.Key, _ inventory.Pairs) bool { return key == root.Key() },
 	})
 	p := result.Prediction
+	blockage := p.Blockage(root)
 	e := &Explained{
 		Answer: answerOn(model.Inventory(), result.Findings, append(result.Gaps, p.GapsOf(root)...)...),
-		Object: root, Blockage: p.Blockage(root), Waits: tree.Waits(p.Prediction, root),
+		Object: root, Causes: withRemedies(model, p, blockage), Forever: blockage.Forever, Waits: tree.Waits(p.Prediction, root),
 	}
 	held := root
 	if len(e.Causes) > 0 {
 		held = e.Causes[0].Object
 	}
-	if e.Webhooks = model.Graph.Webhooks(held); len(e.Webhooks) > 0 {
+	e.admitters = model.Graph.Admitters(held, admissionv1.Update)
+	for _, a := range e.admitters {
+		if a.Outage == "" && !a.IsPolicy() {
+			e.Webhooks = append(e.Webhooks, a.Name)
+		}
+	}
+	if len(e.Webhooks) > 0 {
 		e.Probe = text.Command(slices.Concat([]string{"kubectl", "patch"}, held.Ref().Args(), []string{"--type=merge", "-p", "{}", "--dry-run=server"})...)
 	}
 	return e

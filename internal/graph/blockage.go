@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
@@ -31,14 +32,6 @@ func (b Blockage) Summary() string {
 	}
 }
 
-// Remedies lists what to do about the first cause, the safest first.
-func (b Blockage) Remedies() []Remedy {
-	if len(b.Causes) == 0 {
-		return nil
-	}
-	return b.Causes[0].Remedies()
-}
-
 // Blockage follows a deletion down to what holds it up.
 func (p *Prediction) Blockage(o *inventory.Object) Blockage {
 	start := p.nodes[o]
@@ -56,10 +49,21 @@ func (p *Prediction) Blockage(o *inventory.Object) Blockage {
 			}
 		})
 		slices.SortStableFunc(causes, compareCauses)
+		markAlike(causes)
 		b.below[from] = causes
 	}
 	forever := len(causes) > 0 && causes[0].Forever && start.fate(eventually) == finding.Stuck
 	return Blockage{Causes: causes, Forever: forever}
+}
+
+// markAlike finds, among sorted causes, the finalizers that hold several objects of one namespace.
+func markAlike(causes []Cause) {
+	for i := 1; i < len(causes); i++ {
+		a, b := &causes[i-1], &causes[i]
+		if a.Kind == Finalizer && b.Kind == Finalizer && a.Name == b.Name && a.Object.Namespace == b.Object.Namespace && a.Object.Namespace != "" {
+			a.Alike, b.Alike = true, true
+		}
+	}
 }
 
 func compareCauses(a, b Cause) int {
@@ -102,7 +106,7 @@ func (e *edge) holdsUp() bool {
 		return e.known[now][must]&cleared == 0
 	case contains:
 		// What only awaits its turn, behind a Namespace's Pods, is not what holds it up.
-		turn := e.lower.known[now][may].has(deleting) || e.lower.undeletable
+		turn := e.lower.known[now][may].has(deleting) || e.lower.immortal || e.lower.refused
 		return turn && e.known[now][must]&memberGone == 0
 	default:
 		return e.lower.fate(now) != finding.Deleted
@@ -130,7 +134,8 @@ func (n *node) awaitsRemoval() []*node {
 // causesAt lists the causes that lie in the node itself.
 func (p *Prediction) causesAt(n *node) []Cause {
 	var causes []Cause
-	if n.touched() {
+	// Nothing holds an object that has yet to be deleted but what refuses the delete.
+	if n.touched() && (n.Terminating() || !n.contested) {
 		for _, hold := range n.holds {
 			// Its users are the cause of a protection finalizer that stays.
 			if n.users == 0 || hold.Kind != Finalizer || hold.Name != n.protection {
@@ -142,7 +147,7 @@ func (p *Prediction) causesAt(n *node) []Cause {
 		causes = append(causes, n.refusals...)
 	}
 	for _, e := range n.up {
-		if n.touched() || !e.holdsUp() {
+		if n.known[eventually][may].has(deleting) || !e.holdsUp() {
 			continue
 		}
 		if e.relation == usedBy {
@@ -152,6 +157,14 @@ func (p *Prediction) causesAt(n *node) []Cause {
 				Kind: BrokenDependent, Object: n.Object, Via: e.upper.Object,
 				Name: n.links[i].Named().String(), Detail: n.links[i].Problem(), Forever: true,
 			})
+		}
+	}
+	if !n.Terminating() && !n.contested && n.known[now][must].has(deleting) {
+		if admitters := p.g.Admitters(n.Object, admissionv1.Delete); len(admitters) > 0 {
+			causes = nil
+			for _, a := range admitters {
+				causes = append(causes, Cause{Kind: Webhook, Object: n.Object, Name: a.Name, Via: a.Object})
+			}
 		}
 	}
 	if deadlock, found := p.index().deadlocks[n]; found {

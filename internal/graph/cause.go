@@ -1,30 +1,31 @@
 package graph
 
-import (
-	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
-	"github.com/kubectl-owner/kubectl-owner/internal/text"
-)
+import "github.com/kubectl-owner/kubectl-owner/internal/inventory"
 
 // CauseKind is a way for a deletion not to finish. Scripts match on these.
 type CauseKind string
 
 // The kinds of cause.
 const (
-	DeadAPIService  CauseKind = "dead-apiservice"
-	DeadWebhook     CauseKind = "dead-webhook"
-	DeadConversion  CauseKind = "dead-conversion-webhook"
-	BrokenDependent CauseKind = "blocking-dependent" // it blocks its owner, and the collector will not touch it
-	Deadlock        CauseKind = "cycle"
-	InUse           CauseKind = "in-use" // a claim's Pod, or a volume's claim, that nothing deletes
-	Kubelet         CauseKind = "kubelet"
-	Finalizer       CauseKind = "finalizer"
-	SpecFinalizer   CauseKind = "namespace-finalizer" // in a Namespace's spec
-	Reported        CauseKind = "namespace-condition" // what the namespace controller says
+	DeadAPIService   CauseKind = "dead-apiservice"
+	DeadWebhook      CauseKind = "dead-webhook"
+	DeadConversion   CauseKind = "dead-conversion-webhook"
+	NamespaceMissing CauseKind = "namespace-gone"
+	Policy           CauseKind = "admission-policy"   // it sees the delete of an object that should be terminating
+	Webhook          CauseKind = "admission-webhook"  // the same, of one that answers
+	UpdateRefused    CauseKind = "update-refused"     // a dry run shows that the finalizer cannot be removed
+	BrokenDependent  CauseKind = "blocking-dependent" // it blocks its owner, and the collector will not touch it
+	Deadlock         CauseKind = "cycle"
+	InUse            CauseKind = "in-use" // a claim's Pod, or a volume's claim, that nothing deletes
+	Kubelet          CauseKind = "kubelet"
+	Finalizer        CauseKind = "finalizer"
+	SpecFinalizer    CauseKind = "namespace-finalizer" // in a Namespace's spec
+	Reported         CauseKind = "namespace-condition" // what the namespace controller says
 )
 
 // causeOrder puts first what must be mended first: a dead webhook also keeps a finalizer from being cleared.
 var causeOrder = []CauseKind{
-	DeadAPIService, DeadWebhook, DeadConversion, BrokenDependent, Deadlock, InUse, Kubelet, Finalizer, SpecFinalizer, Reported,
+	DeadAPIService, DeadWebhook, DeadConversion, NamespaceMissing, Policy, Webhook, BrokenDependent, Deadlock, InUse, Kubelet, Finalizer, SpecFinalizer, Reported,
 }
 
 // Cause is one thing at the bottom of a deletion that does not finish.
@@ -41,6 +42,8 @@ type Cause struct {
 	Detail string
 	// Forever says that no controller will clear it.
 	Forever bool
+	// Alike says that the same finalizer holds others in the namespace.
+	Alike bool
 }
 
 // brief follows "waits on".
@@ -53,7 +56,11 @@ func (c Cause) brief() string {
 		return "the kubelet of node " + c.Name
 	case DeadAPIService:
 		return "APIService " + c.Name
-	case DeadWebhook:
+	case Policy:
+		return policyKind.Kind + " " + c.Name
+	case NamespaceMissing:
+		return "its Namespace being created again"
+	case DeadWebhook, Webhook:
 		return "webhook " + c.Name
 	case DeadConversion:
 		return "the conversion webhook of " + c.Name
@@ -77,6 +84,14 @@ func (c Cause) String() string {
 		return c.brief() + " of " + c.Via.String() + " cannot be called" + detail + ", so changes to " + c.Object.String() + " are refused"
 	case DeadConversion:
 		return c.brief() + " cannot be called" + detail
+	case NamespaceMissing:
+		return "Namespace " + c.Name + " is gone, so the API server refuses every change to " + c.Object.String()
+	case Policy:
+		return c.Object.String() + " has not been deleted, and " + c.brief() + " may be denying that"
+	case Webhook:
+		return c.Object.String() + " has not been deleted, and " + c.brief() + " of " + c.Via.String() + " may be denying that"
+	case UpdateRefused:
+		return "the finalizer of " + c.Object.String() + " cannot be removed" + detail + ", and the request passes through " + c.Name + " of " + c.Via.String()
 	case BrokenDependent:
 		return c.Object.String() + " blocks " + c.Via.String() + ", and the collector cannot resolve its reference to " + c.Name + detail
 	case Deadlock:
@@ -90,69 +105,5 @@ func (c Cause) String() string {
 		return "the namespace controller reports: " + c.Name
 	default:
 		return c.Object.String() + " waits on " + c.brief()
-	}
-}
-
-// Remedy is one thing to do about a cause.
-type Remedy struct {
-	Advice  string `json:"advice"`
-	Command string `json:"command,omitempty"`
-}
-
-// Remedies lists what to do about the cause, the safest first.
-func (c Cause) Remedies() []Remedy {
-	kubectl := func(o *inventory.Object, verb []string, flags ...string) string {
-		return text.Command(append(append(append([]string{"kubectl"}, verb...), o.Ref().Args()...), flags...)...)
-	}
-	get, remove := []string{"get"}, []string{"delete"}
-	switch c.Kind {
-	case DeadAPIService:
-		name := "apiservice/" + c.Name
-		return []Remedy{
-			{"Bring the server behind the APIService back.", text.Command("kubectl", "describe", name)},
-			{"If it was uninstalled for good, delete the APIService.", text.Command("kubectl", "delete", name)},
-		}
-	case DeadWebhook:
-		return []Remedy{
-			{"Bring the webhook's server back.", kubectl(c.Via, get, "-o", "yaml")},
-			{"If it was uninstalled for good, delete its configuration, with every webhook in it.", kubectl(c.Via, remove)},
-		}
-	case DeadConversion:
-		return []Remedy{
-			{"Bring the conversion webhook's server back.", kubectl(c.Via, get, "-o", "jsonpath={.spec.conversion}")},
-			{
-				"If it was uninstalled for good, turn conversion off. Objects are then served unconverted.",
-				kubectl(c.Via, []string{"patch"}, "--type=merge", "-p", `{"spec":{"conversion":{"strategy":"None","webhook":null}}}`),
-			},
-		}
-	case BrokenDependent:
-		return []Remedy{
-			{"Repair the reference; the deletion then goes on.", kubectl(c.Object, []string{"owner", "fix"})},
-			{"Or delete the dependent yourself.", kubectl(c.Object, remove)},
-		}
-	case Deadlock:
-		if c.Name != "" {
-			return Cause{Kind: Finalizer, Object: c.Object, Name: c.Name}.Remedies()[1:]
-		}
-		return []Remedy{{"Break the cycle at one object.", kubectl(c.Object, remove, "--cascade=background")}}
-	case InUse:
-		return []Remedy{{"Stop using it, or delete what uses it. First see what that takes.", kubectl(c.Object, []string{"owner", "impact"})}}
-	case Kubelet:
-		return []Remedy{
-			{"See whether the Pod's node is ready, and what its kubelet reports.", kubectl(c.Object, []string{"describe"})},
-			{"Only if the node is off for good, delete the Pod without it.", kubectl(c.Object, remove, "--grace-period=0", "--force")},
-		}
-	case Finalizer:
-		return []Remedy{
-			{"Get the controller behind " + c.Name + " running; the events may say what it lacks.", kubectl(c.Object, []string{"describe"})},
-			{
-				"If it is gone for good, remove the finalizer. Its clean-up is then never done.",
-				kubectl(c.Object, []string{"owner", "unstick"}, "--finalizer", c.Name),
-			},
-		}
-	case SpecFinalizer:
-		return []Remedy{{"Get the controller behind " + c.Name + " running.", kubectl(c.Object, get, "-o", "yaml")}}
-	default:
-		return []Remedy{{"Read the namespace's conditions.", kubectl(c.Object, []string{"describe"})}}
 	}
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // SnapshotNeeds are the details for predicting any deletion later. CRDs are large, so Needs alone picks among those.
-var SnapshotNeeds = []inventory.Need{PodDetail.Need, VolumeDetail.Need, namespaceDetail.Need, apiServiceDetail.Need, webhookDetail.Need}
+var SnapshotNeeds = []inventory.Need{PodDetail.Need, VolumeDetail.Need, namespaceDetail.Need, apiServiceDetail.Need, webhookDetail.Need, policyDetail.Need}
 
 // Needs are the details for predicting what happens if nobody acts. A healthy cluster has next to none to fetch.
 var Needs = func() []inventory.Need {

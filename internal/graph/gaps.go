@@ -21,7 +21,9 @@ func (g *Graph) Gap(o *inventory.Object, l Link) inventory.Gap {
 	case g.inv.Catalog.Discovered:
 		gap.Namespace, gap.Reason, gap.Message = l.Key.Namespace, inventory.NotCollected, "owners of this kind were not read"
 	default:
-		gap.Message = "owners of this kind are not in the dump; if it holds all of every kind in it, pass --complete"
+		if gap.Message = "owners of this kind are not in the dump"; !g.inv.Complete {
+			gap.Message += "; if it holds all of every kind in it, pass --complete"
+		}
 	}
 	if l.Why == NotSeen {
 		return g.recorded(gap)
@@ -44,9 +46,9 @@ func (g *Graph) Read(namespace string) bool {
 	if g.inv.Catalog.Discovered {
 		return g.inv.Namespace == "" || g.inv.Namespace == namespace || g.listed(namespace)
 	}
-	// A dump may have been filtered, unless it proves every kind that it holds complete.
+	// Only --complete says that a dump has all. A tool's own lists prove their kinds whole, but each tool leaves other kinds out.
 	partial := g.partlyDumped()
-	return !partial[namespace] && (namespace != "" || len(partial) == 0) && len(g.inv.Covered()) > 0
+	return g.inv.Complete && !partial[namespace] && (namespace != "" || len(partial) == 0)
 }
 
 // listed reports whether a namespace beyond the inventory's own was listed whole, and not just for a kind or two.

@@ -25,7 +25,7 @@ type Graph struct {
 	byNamespace  func() map[string][]*inventory.Object
 	partlyDumped func() map[string]bool
 	claimUsers   func() claimUsers
-	webhooks     func() []webhook
+	admitters    func() []*Admitter
 	deadServices func() []Cause
 }
 
@@ -38,7 +38,7 @@ func New(inv *inventory.Inventory) *Graph {
 	g.byNamespace = sync.OnceValue(g.indexNamespaces)
 	g.partlyDumped = sync.OnceValue(g.indexPartlyDumped)
 	g.claimUsers = sync.OnceValue(g.indexClaimUsers)
-	g.webhooks = sync.OnceValue(g.closedWebhooks)
+	g.admitters = sync.OnceValue(g.findAdmitters)
 	g.deadServices = sync.OnceValue(g.deadAPIServices)
 	return g
 }
@@ -75,6 +75,11 @@ func (g *Graph) Defines(crd *inventory.Object) *inventory.Resource {
 		return nil
 	}
 	return g.kinds.byName[crd.Name]
+}
+
+// NamespaceGone reports whether the object exists in a cluster that has no Namespace for it.
+func (g *Graph) NamespaceGone(o *inventory.Object) bool {
+	return o.Namespace != "" && o.Created != 0 && g.inv.Catalog.Discovered && g.inv.ProvesAbsent(inventory.Key{GroupKind: Namespace, Name: o.Namespace})
 }
 
 // supports presumes the verbs of a resource that discovery did not describe.

@@ -34,7 +34,10 @@ func (p *Prediction) findHolds(n *node) {
 			n.holds = append(n.holds, Cause{Kind: Finalizer, Object: n.Object, Name: finalizer})
 		}
 	}
-	n.undeletable = immortal(n.Object)
+	if len(n.finalizers) > 0 && p.g.NamespaceGone(n.Object) {
+		n.holds = append(n.holds, Cause{Kind: NamespaceMissing, Object: n.Object, Name: n.Namespace, Forever: true})
+	}
+	n.immortal = immortal(n.Object)
 	p.findRefusals(n)
 	switch n.GroupKind() {
 	case Pod:

@@ -108,6 +108,7 @@ func (k *kinds) find(gvk schema.GroupVersionKind) *mapping {
 	catalog := &k.inv.Catalog
 	m := &mapping{kind: gvk.GroupKind()}
 	r, listed := catalog.LookupKind(m.kind), k.listedBy(gvk)
+	_, moved := MovedTo(m.kind)
 	switch {
 	case r != nil:
 		m.kind, m.scope = r.GroupKind(), scopeOf(r)
@@ -118,7 +119,7 @@ func (k *kinds) find(gvk schema.GroupVersionKind) *mapping {
 		}
 	case listed != nil:
 		m.scope, m.empty = scopeOf(listed), true
-	case catalog.Discovered || k.misspelt(m.kind):
+	case catalog.Discovered || k.misspelt(m.kind) || moved && k.seen()[m.kind] == nil:
 		m.fault = KindUnknown
 	default:
 		m.unproven = true

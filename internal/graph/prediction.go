@@ -13,6 +13,8 @@ type Prediction struct {
 	scenario Scenario
 	nodes    map[*inventory.Object]*node
 	order    []*node
+	// obstructed says that a dead webhook is in some node's way.
+	obstructed bool
 	// trigger sets off the scenario's own cleanups. It is not in order.
 	trigger *node
 
@@ -35,6 +37,8 @@ func (n *node) outcome() finding.Outcome {
 func (n *node) fate(h horizon) finding.Fate {
 	possible, certain := n.known[h][may], n.known[h][must]
 	switch {
+	case !possible.has(deleting) && h == eventually && n.known[unobstructed][may].has(deleting):
+		return finding.Unknown // what is only held up is not kept
 	case !possible.has(deleting):
 		return finding.Kept
 	case certain.has(gone):
@@ -53,7 +57,7 @@ func (n *node) ever(m mood) facts {
 	if n == nil {
 		return 0
 	}
-	return n.known[now][m] | n.known[eventually][m]
+	return n.known[now][m] | n.known[eventually][m] | n.known[unobstructed][m]
 }
 
 // Deleting reports whether the object is sure to be sent a delete, even if it then sticks.

@@ -63,8 +63,6 @@ func (p *Prediction) whyKept(n *node) string {
 	switch {
 	case immortal(n.Object):
 		return "the API server refuses to delete this " + strings.ToLower(n.Type.Kind)
-	case n.undeletable:
-		return "webhook " + slices.Concat(n.refusals, n.holds)[0].Name + " cannot be called, so the API server refuses to delete it"
 	case !p.g.Collects(n.Object):
 		return "the collector ignores objects of this kind"
 	case len(broken) > 0:
@@ -88,6 +86,12 @@ func whyInDoubt(n *node) string {
 		return e.relation == cleansUp && e.cleanup.Possible && e.known[eventually][may]&sent != 0
 	})
 	switch {
+	case n.refused:
+		return "held up only by " + n.refusals[slices.IndexFunc(n.refusals, func(c Cause) bool { return c.Forever })].brief() + ", which cannot be called"
+	case n.contested:
+		return "it goes unless " + n.refusals[0].brief() + " refuses"
+	case !n.known[eventually][may].has(deleting):
+		return "it goes once the dead webhook that holds the deletion up is removed"
 	case possible >= 0:
 		return n.up[possible].cleanup.Reason
 	case len(unread) > 0:

@@ -17,14 +17,14 @@ func (s pass) nodeRules(n *node) facts {
 
 // mayBeDeleted gives the policies with which the node can come to be deleted.
 func (s pass) mayBeDeleted(n *node) facts {
-	f := n.begun
-	if !n.undeletable {
+	f := s.begun(n)
+	if !s.immovable(n) {
 		f |= when(n.count(sentBackground) > 0, background) |
 			when(n.count(sentForeground) > 0, foreground) |
 			when(n.count(sentOrphaning) > 0, orphaning)
 	}
 	// Any solid or unresolvable reference keeps it, and so does having none left.
-	if n.examined && !n.undeletable && n.count(loose) == len(n.links) && n.count(released) > 0 {
+	if n.examined && !s.immovable(n) && n.count(loose) == len(n.links) && n.count(released) > 0 {
 		f |= collected
 		inForeground := n.count(seenWaiting) > 0 && len(n.down) > 0 && n.GroupKind() != CRD
 		if inForeground {
@@ -38,11 +38,11 @@ func (s pass) mayBeDeleted(n *node) facts {
 }
 
 func (s pass) mustBeDeleted(n *node) facts {
-	f := when(n.begun != 0 || n.count(sent) > 0 && !n.undeletable, deleting)
-	if n.begun != 0 && !n.examined && s.onlyForeground(n) {
+	f := when(s.begun(n) != 0 || n.count(sent) > 0 && !s.immovable(n), deleting)
+	if s.begun(n) != 0 && !n.examined && s.onlyForeground(n) {
 		n.origin = n
 	}
-	if n.examined && !n.undeletable && len(n.links) > 0 && n.count(released) == len(n.links) {
+	if n.examined && !s.immovable(n) && len(n.links) > 0 && n.count(released) == len(n.links) {
 		f |= deleting | collected
 		if !s.of(n).has(collected) {
 			f |= s.traceOrigin(n)
@@ -70,7 +70,7 @@ func (s pass) traceOrigin(n *node) facts {
 		return 0
 	}
 	if slices.ContainsFunc(n.down, func(e *edge) bool { return e.relation == owns && e.lower == origin }) {
-		return when(!n.frozen, unblocks)
+		return when(!s.frozen(n), unblocks)
 	}
 	if s.onlyForeground(n) && !s.possible(n).has(unblocks) {
 		n.origin = origin
@@ -82,23 +82,25 @@ func (s pass) onlyForeground(n *node) bool { return s.possible(n)&policies == fo
 
 // finishes reports whether the node goes once it is deleted.
 func (s pass) finishes(n *node, f facts) bool {
-	if s.held(n) || n.count(memberGone) < n.members || s.horizon == eventually && n.count(userGone) < n.users {
+	if s.held(n) || n.count(memberGone) < n.members || s.horizon != now && n.count(userGone) < n.users {
 		return false
 	}
 	// A frozen object cannot lose the finalizer that those two policies put on it.
-	unblocked := n.count(cleared) == n.blockers && !n.frozen
+	unblocked := n.count(cleared) == n.blockers && !s.frozen(n)
 	if s.mood == may {
-		return f.has(background) || f.has(orphaning) && !n.frozen || f.has(foreground) && unblocked
+		return f.has(background) || f.has(orphaning) && !s.frozen(n) || f.has(foreground) && unblocked
 	}
 	policy := s.possible(n)
-	return n.count(swept) > 0 || (!policy.has(foreground) || unblocked) && (!policy.has(orphaning) || !n.frozen)
+	return n.count(swept) > 0 || (!policy.has(foreground) || unblocked) && (!policy.has(orphaning) || !s.frozen(n))
 }
 
 func (s pass) held(n *node) bool {
 	if s.mood == must && n.unsure[s.horizon] {
 		return true
 	}
-	return slices.ContainsFunc(n.holds, func(c Cause) bool { return s.horizon == now || c.Forever })
+	return slices.ContainsFunc(n.holds, func(c Cause) bool {
+		return s.horizon == now || c.Forever && (c.Kind != DeadWebhook || s.horizon != unobstructed)
+	})
 }
 
 func (s pass) edgeRules(e *edge) edgeFacts {
@@ -175,7 +177,7 @@ func (s pass) possibleStates(e *edge) edgeFacts {
 	}
 	// An object that another reference keeps is stripped of this one.
 	otherSolid := d.solid > 1 || d.solid == 1 && !e.mayBeSolid()
-	stripped := d.examined && !d.frozen && otherSolid && (d.unresolvable == 0 || dependent.has(woken))
+	stripped := d.examined && !s.frozen(d) && otherSolid && (d.unresolvable == 0 || dependent.has(woken))
 	f |= when(e.link.Blocks() && (stripped || dependent.has(gone) || dependent.has(unblocks)), cleared)
 	// A sound reference keeps a dependent from the collector until its owner is deleted.
 	early := d.begun != 0 || !e.link.Resolves() || dependent.has(dispatched)
@@ -191,7 +193,7 @@ func (s pass) certainStates(e *edge) edgeFacts {
 	}
 	// The collector either deletes a dependent of a waiting owner or strips it.
 	d, dependent := e.lower, s.of(e.lower)
-	answers := d.examined && d.unresolvable == 0 && d.doubtful == 0 && !d.frozen && !d.undeletable
+	answers := d.examined && d.unresolvable == 0 && d.doubtful == 0 && !s.frozen(d) && !s.immovable(d)
 	goes := dependent.has(finishes) || !s.possible(d).has(deleting)
 	return f | when(dependent.has(unblocks) || goes && (answers || dependent.has(deleting)), cleared)
 }
@@ -225,7 +227,7 @@ func (s pass) firm(e *edge) bool { return e.link.Blocks() && !s.possible(e.lower
 
 // lingers reports whether something other than its dependents can keep a deleted node.
 func (s pass) lingers(n *node) bool {
-	return s.held(n) || n.members > 0 || n.frozen || s.horizon == eventually && n.users > 0
+	return s.held(n) || n.members > 0 || s.frozen(n) || s.horizon != now && n.users > 0
 }
 
 // mayBeSolid is false of a blocking reference that is waiting: it waits until it is removed.

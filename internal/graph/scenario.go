@@ -101,13 +101,14 @@ type node struct {
 	// protection is the finalizer that waits for protected, its users.
 	protection string
 	protected  []*inventory.Object
-	// holds keep it once it is deleted; refusals are dead webhooks in the collector's way.
+	// holds keep it once it is deleted; refusals are dead webhooks and policies in the collector's way.
 	holds, refusals []Cause
 	// unsure says that something which was not read may hold it.
 	unsure [horizons]bool
-	// frozen and undeletable say that the server refuses to update it, or to delete it.
-	frozen, undeletable bool
-	gaps                []inventory.Gap
+	// immortal says that the server itself refuses to delete it. A dead webhook refuses to update
+	// one that is frozen, and to delete one that is refused. Admission may refuse to delete one that is contested.
+	immortal, frozen, refused, contested bool
+	gaps                                 []inventory.Gap
 
 	known [horizons][moods]facts
 	// The rest is the state of one pass.
@@ -126,6 +127,9 @@ func (g *Graph) Predict(s Scenario) *Prediction {
 		pass{h, may}.solve(p.order)
 		pass{h, must}.solve(p.order)
 	}
+	if p.obstructed {
+		pass{unobstructed, may}.solve(p.order)
+	}
 	return p
 }
 
@@ -142,7 +146,7 @@ func (g *Graph) reach(s Scenario) *Prediction {
 	}
 	// The scenario's own cleanups hang from a node that is no object, and has gone in every order.
 	const done = background | gone
-	p.trigger = &node{Object: &inventory.Object{Type: &schema.GroupVersionKind{}}, known: [horizons][moods]facts{{done, done}, {done, done}}, queued: true}
+	p.trigger = &node{Object: &inventory.Object{Type: &schema.GroupVersionKind{}}, known: [horizons][moods]facts{{done, done}, {done, done}, {done, done}}, queued: true}
 	p.tieCleanups(p.trigger, s.Cleanups)
 	for _, start := range [][]*inventory.Object{
 		g.terminating(), g.suspects(), slices.SortedFunc(maps.Keys(s.Owners), inventory.CompareObjects),

@@ -19,6 +19,8 @@ type horizon uint8
 const (
 	now horizon = iota
 	eventually
+	// unobstructed is eventually, once the dead webhooks have been removed too. Only its may pass is made, and only if there are any.
+	unobstructed
 	horizons
 )
 
@@ -134,6 +136,17 @@ func (s pass) of(n *node) facts {
 
 // possible is what the may pass has derived.
 func (s pass) possible(n *node) facts { return pass{s.horizon, may}.of(n) }
+
+// immovable reports whether the server refuses to delete the node. In a must pass, so does one that may.
+func (s pass) immovable(n *node) bool {
+	return n.immortal || n.refused && s.horizon != unobstructed || n.contested && s.mood == must
+}
+
+// frozen reports whether the server refuses to update the node.
+func (s pass) frozen(n *node) bool { return n.frozen && s.horizon != unobstructed }
+
+// begun is the policy with which the node is terminating, or with which the server accepts the scenario's delete.
+func (s pass) begun(n *node) facts { return when(n.Terminating() || !s.immovable(n), n.begun) }
 
 func when[T ~uint16](condition bool, fact T) T {
 	if condition {

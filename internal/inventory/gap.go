@@ -70,7 +70,7 @@ func (inv *Inventory) GapsOver(key Key) []Gap {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(inv.gaps), func(gap Gap) bool {
-		return gap.Resource != inv.Catalog.ResourceName(key.GroupKind) && gap.Resource != "*."+key.Group ||
+		return gap.Resource != inv.Catalog.ResourceName(key.GroupKind) && gap.Resource != "*."+key.Group && !gap.WholeCluster() ||
 			gap.Namespace != "" && gap.Namespace != key.Namespace
 	})
 }

@@ -34,6 +34,8 @@ type Inventory struct {
 	ReadAt time.Time
 	// Namespace is set if only that namespace and cluster scope were read.
 	Namespace string
+	// Complete is the user's word that a dump lacks nothing.
+	Complete bool
 	Catalog   Catalog
 
 	gaps []Gap

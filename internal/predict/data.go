@@ -54,6 +54,20 @@ func (r *Impact) noteData(o *inventory.Object, e *controller.Effects) {
 	}
 }
 
+// eachOnce sorts the losses. A claim and its volume both speak of one disk, and either is enough to be certain.
+func eachOnce(losses []controller.Outside) []controller.Outside {
+	slices.SortStableFunc(losses, func(a, b controller.Outside) int {
+		if order := inventory.CompareRefs(a.Object, b.Object); order != 0 || a.Uncertain == b.Uncertain {
+			return order
+		}
+		if a.Uncertain {
+			return 1
+		}
+		return -1
+	})
+	return slices.CompactFunc(losses, func(a, b controller.Outside) bool { return a.Object == b.Object })
+}
+
 // DataLosses are those of the things outside the cluster that hold data meant to last.
 func (r *Impact) DataLosses() []controller.Outside {
 	return slices.DeleteFunc(slices.Clone(r.Outside), func(loss controller.Outside) bool { return !loss.What.HoldsData() })

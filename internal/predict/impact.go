@@ -18,6 +18,8 @@ type Impact struct {
 	LeftBehind []Left    `json:"leftBehind"`
 	// Outside is what is destroyed outside the cluster.
 	Outside []controller.Outside `json:"outside"`
+	// Admission is the webhooks and policies that may refuse some of it.
+	Admission []Admission `json:"admission"`
 
 	// Gaps make the answer a lower bound. They are those beyond the inventory's own.
 	Gaps       []inventory.Gap `json:"-"`
@@ -85,10 +87,12 @@ func (m *Model) Impact(s Scenario) *Impact {
 		}
 	}
 	r.list(reached, remarks)
+	if r.Admission = p.admissionOf(reached); len(reached) > 0 {
+		r.Gaps = append(r.Gaps, m.Graph.UnreadPolicies()...)
+	}
 	r.Gaps = inventory.SortGaps(r.Gaps)
 	slices.SortFunc(r.LeftBehind, func(a, b Left) int { return inventory.CompareRefs(a.Object, b.Object) })
-	slices.SortStableFunc(r.Outside, func(a, b controller.Outside) int { return inventory.CompareRefs(a.Object, b.Object) })
-	r.Outside = slices.CompactFunc(r.Outside, func(a, b controller.Outside) bool { return a.Object == b.Object })
+	r.Outside = eachOnce(r.Outside)
 	return r
 }
 

@@ -81,6 +81,8 @@ type Prediction struct {
 	// roots are the objects of the scenario's requests.
 	roots    map[*inventory.Object]bool
 	followed bool
+	// admitters bear on an Impact's requests.
+	admitters []*graph.Admitter
 
 	// expansion is what the updates lead to, and updated are the objects of those that can lead to anything.
 	expansion *controller.Effects

@@ -132,6 +132,10 @@ func (m *mender) mend(check string, link graph.Link) {
 		}
 		m.note(check, "keep one reference to each owner")
 	case audit.OwnerKindUnknown:
+		if remedy, advice, moved := audit.MovedOwner(m.graph.Inventory(), m.object, link); moved {
+			m.leave(check, link, "its owner, "+owner+", is named at "+link.Ref.APIVersion+". "+advice, remedy)
+			return
+		}
 		m.leave(check, link, "its owner, "+owner+", is of a kind that is not served. If that CRD is installed again, "+
 			"the collector will act on the reference. To keep the object even then:", removeCommand(m.object, link.Ref))
 	case audit.OwnerVersionUnserved:

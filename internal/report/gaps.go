@@ -30,6 +30,9 @@ func (p *Page) Gaps(gaps []inventory.Gap) {
 }
 
 func gapPlace(gap inventory.Gap) string {
+	if gap.WholeCluster() && gap.Namespace != "" {
+		return "namespace " + gap.Namespace
+	}
 	if gap.WholeCluster() {
 		return "the cluster"
 	}

@@ -29,6 +29,13 @@ func (p *Page) Impact(r *predict.Impact) {
 	}
 	p.dataAtStake(r.Data)
 	p.outside(r.Outside)
+	if len(r.Admission) > 0 {
+		p.Blank()
+		p.Indent(0, Cell{"Admission:", Caution})
+		for _, a := range r.Admission {
+			p.Indent(2, Cell{Text: a.Message})
+		}
+	}
 	if len(r.LeftBehind) > 0 {
 		p.Blank()
 		p.Indent(0, Cell{"Left behind, with their data:", Strong})

@@ -68,7 +68,8 @@ func TestHostileNamesStayText(t *testing.T) {
 	g := graph.New(b.Inventory)
 	down := tree.Build(g, root, tree.Down)
 	result := predict.New(g.Inventory()).Impact(predict.Scenario{Deletes: []graph.Delete{{Object: root}}})
-	cause := report.NewCause(result.Prediction.Blockage(root).Causes[0], func(command string) string { return command })
+	first := result.Prediction.Blockage(root).Causes[0]
+	cause := report.NewCause(first, first.Remedies(), func(command string) string { return command })
 
 	const dotLabel, mermaidLabel = `"([^"\\&]|\\["\\n]|&amp;)*"`, `"([\w ./,-]|#\d+;|<br/>)*"`
 	for format, c := range map[string]struct {

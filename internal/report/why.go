@@ -21,8 +21,8 @@ type Cause struct {
 }
 
 // NewCause words a cause. Each command passes through withClusterFlags.
-func NewCause(c graph.Cause, withClusterFlags func(command string) string) Cause {
-	message, remedies := c.String(), c.Remedies()
+func NewCause(c graph.Cause, remedies []graph.Remedy, withClusterFlags func(command string) string) Cause {
+	message := c.String()
 	for i := range remedies {
 		remedies[i].Command = withClusterFlags(remedies[i].Command)
 	}
@@ -33,7 +33,8 @@ func NewCause(c graph.Cause, withClusterFlags func(command string) string) Cause
 func (p *Page) Causes(causes []Cause) {
 	for number := 1; len(causes) > 0; number++ {
 		first, alike := causes[0], 1
-		for !p.Wide && alike < len(causes) && causes[alike].Kind == first.Kind && causes[alike].Name == first.Name && first.Kind != graph.Deadlock {
+		for !p.Wide && alike < len(causes) && causes[alike].Kind == first.Kind && causes[alike].Name == first.Name && first.Kind != graph.Deadlock &&
+			(first.Kind != graph.Finalizer || causes[alike].Object.Namespace == first.Object.Namespace) {
 			alike++
 		}
 		p.Indent(0, Cell{strconv.Itoa(number) + ". " + first.Message, Strong})

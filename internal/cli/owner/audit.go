@@ -79,7 +79,6 @@ type audited struct {
 	coverage  string // empty if nothing could be read
 	// unmatched are the names of --exclude-resources that no resource here answers to.
 	unmatched []string
-	outside   []finding.Finding
 }
 
 func (o *auditOptions) run(ctx context.Context, args []string) error {
@@ -114,11 +113,6 @@ func (o *auditOptions) run(ctx context.Context, args []string) error {
 	}
 	var codes []cli.ExitCode
 	for _, a := range audits {
-		lead := ""
-		if o.fleet.chosen() {
-			lead = a.Name + ": "
-		}
-		warnOfOutside(o.env, lead, a.outside)
 		codes = append(codes, o.failOn.Code(a.Report))
 	}
 	return cli.Exit(codes...)
@@ -171,9 +165,8 @@ func (o *auditOptions) auditOne(ctx context.Context, request engine.AuditRequest
 
 // conclude keeps only the report, so that memory does not grow with a fleet.
 func (o *auditOptions) conclude(env *cli.Env, found *engine.Audited, began time.Time) audited {
-	env.AddClusterFlags(found.Outside)
 	cluster := cmp.Or(found.Inventory.Cluster, &inventory.Cluster{})
-	a := audited{namespace: found.Namespace, outside: found.Outside, unmatched: found.NotExcluded, Audit: report.Audit{
+	a := audited{namespace: found.Namespace, unmatched: found.NotExcluded, Audit: report.Audit{
 		Report: newReport(env, found.Answer), Name: cmp.Or(cluster.Context, cluster.Server, "dump"), Took: time.Since(began),
 		Checks: slices.DeleteFunc(audit.CheckNames(), func(check string) bool { return !o.checks.Runs(check) }),
 	}}

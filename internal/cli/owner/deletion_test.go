@@ -15,7 +15,9 @@ import (
 )
 
 func TestDeletionScripts(t *testing.T) {
-	testcluster.Scripts(t, testscript.Params{Dir: "testdata/deletion"}, "kubectl-owner")
+	testcluster.Scripts(t, testscript.Params{
+		Dir: "testdata/deletion", Cmds: map[string]func(*testscript.TestScript, bool, []string){"remedy": runRemedy},
+	}, "kubectl-owner")
 }
 
 func TestBuiltInControllers(t *testing.T) {

@@ -85,8 +85,6 @@ func (o *fixOptions) run(ctx context.Context, args []string) error {
 		return err
 	}
 	sayMatched(o.env, found)
-	o.env.AddClusterFlags(found.Outside)
-	warnOfOutside(o.env, "", found.Outside)
 	if len(p.LeftAlone) == 0 {
 		o.writes.Idle = "Nothing to repair in " + text.Count(found.Covered, "object") + "."
 	}

@@ -6,11 +6,9 @@ import (
 
 	"github.com/kubectl-owner/kubectl-owner/internal/cli"
 	"github.com/kubectl-owner/kubectl-owner/internal/engine"
-	"github.com/kubectl-owner/kubectl-owner/internal/finding"
 	"github.com/kubectl-owner/kubectl-owner/internal/plan"
 	"github.com/kubectl-owner/kubectl-owner/internal/predict"
 	"github.com/kubectl-owner/kubectl-owner/internal/report"
-	"github.com/kubectl-owner/kubectl-owner/internal/text"
 )
 
 // This file has the printing that several subcommands share.
@@ -37,23 +35,6 @@ func finishWrites(ctx context.Context, writes *cli.Writes, output *cli.Output, p
 func sayMatched(env *cli.Env, found *engine.Audited) {
 	if found.Matched != "" {
 		env.Stderr().Say(found.Matched)
-	}
-}
-
-// warnOfOutside names the selected objects that go because of a finding on another object.
-func warnOfOutside(env *cli.Env, lead string, outside []finding.Finding) {
-	for _, f := range outside[:min(len(outside), namesInANote)] {
-		names := make([]string, len(f.Affects))
-		for i, affected := range f.Affects {
-			names[i] = affected.Object.String()
-		}
-		env.Warn(lead + text.List(names, namesInANote) + " will go with an object that was not asked about. " + f.Message)
-		if f.Remedy != "" {
-			env.Stderr().Command(2, f.Remedy)
-		}
-	}
-	if more := len(outside) - namesInANote; more > 0 {
-		env.Warn(lead + "So will others, with " + text.Count(more, "more object") + "; 'kubectl owner audit -A' lists them all.")
 	}
 }
 

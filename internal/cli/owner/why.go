@@ -38,8 +38,8 @@ func newWhy(env *cli.Env) *cobra.Command {
 		Use:   "why TYPE/NAME",
 		Short: "Explain why an object or a namespace is still terminating",
 		Long: `Follow a deletion that does not finish down to what holds it: a finalizer, a blocking dependent, a
-cycle, a dead APIService or a dead webhook. The remedies come in order, the safest first. Nothing is
-changed.`,
+cycle, a dead APIService, a webhook or a policy. The remedies come in order, the safest first.
+Nothing is changed: at most it sends a server-side dry run.`,
 		Example: `  # A namespace that will not go
   kubectl owner why namespace/shop
 
@@ -61,7 +61,7 @@ func (o *whyOptions) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	explained, err := engine.Why(cmd.Context(), o.source.Open(), scope)
+	explained, err := engine.Why(cmd.Context(), o.source.Open(), scope, o.source.Env.DryRun)
 	if err != nil {
 		return err
 	}
@@ -71,7 +71,7 @@ func (o *whyOptions) run(cmd *cobra.Command, args []string) error {
 		Forever: explained.Forever, Causes: []report.Cause{}, Webhooks: append([]string{}, explained.Webhooks...),
 	}
 	for _, cause := range explained.Causes {
-		document.Causes = append(document.Causes, report.NewCause(cause, o.source.Env.WithClusterFlags))
+		document.Causes = append(document.Causes, report.NewCause(cause.Cause, cause.Remedies, o.source.Env.WithClusterFlags))
 	}
 	if o.output.Structured() {
 		err = o.output.Print(document)

@@ -138,7 +138,10 @@ func describeClaim(e *controller.Effects, claim *inventory.Object) {
 	default:
 		describeReclaim(e, key.Name)
 	}
-	if e.Data.ReclaimPolicy == corev1.PersistentVolumeReclaimRecycle {
+	// A claim that a Pod holds up takes its disk along as soon as that Pod is restarted.
+	if e.Data.ReclaimPolicy == corev1.PersistentVolumeReclaimDelete {
+		e.Outside = append(e.Outside, diskLoss(volume, graph.EphemeralOwner(claim), "destroyed"))
+	} else if e.Data.ReclaimPolicy == corev1.PersistentVolumeReclaimRecycle {
 		e.Outside = append(e.Outside, diskLoss(volume, graph.EphemeralOwner(claim), "erased"))
 	}
 }

@@ -64,6 +64,7 @@ func cover(inv *inventory.Inventory, listings []listing, lost unread) (takenAt m
 
 // coverHeld takes the user's word that the dump has all of each kind in it, except where a broken file may have held more.
 func coverHeld(inv *inventory.Inventory, held map[schema.GroupKind]bool, lost unread) {
+	inv.Complete = true
 	var namespaces map[string]bool
 	if len(lost) > 0 {
 		namespaces = namespacesOf(inv)

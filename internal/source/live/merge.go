@@ -14,6 +14,8 @@ type Listing struct {
 	inventory.Scope
 	// Selector, if set, narrows the list by label. Only a list without one proves a name absent.
 	Selector labels.Selector
+	// Fields, if set, narrows it by field. Such a list only adds to the inventory.
+	Fields string
 	// Needs, if any is of this kind, have the list bring whole bodies.
 	Needs []inventory.Need
 }
@@ -35,7 +37,7 @@ func (c *Client) Merge(ctx context.Context, inv *inventory.Inventory, listings [
 		if r == nil || excluded(inv, r) || l.Namespace != "" && !addressable(l.Namespace) {
 			return
 		}
-		queries[i] = query{resource: r, namespace: l.Namespace}
+		queries[i] = query{resource: r, namespace: l.Namespace, fields: l.Fields}
 		if l.Selector != nil {
 			queries[i].labels = l.Selector.String()
 		}
@@ -54,7 +56,7 @@ func (c *Client) Merge(ctx context.Context, inv *inventory.Inventory, listings [
 		}
 		l.Scope = queries[i].scope()
 		lists[i], merged[i].Changed = reconcile(inv, l, lists[i], gone)
-		if l.Selector == nil {
+		if l.Selector == nil && l.Fields == "" {
 			inv.Cover(l.Scope)
 		}
 	}
@@ -84,7 +86,7 @@ func reconcile(inv *inventory.Inventory, l Listing, listed []*inventory.Object, 
 		refresh(known, o)
 	}
 	for o := range inv.EachOfKind(l.GroupKind) {
-		if !present[o] && (l.Namespace == "" || o.Namespace == l.Namespace) && (l.Selector == nil || l.Selector.Matches(o.Labels)) {
+		if !present[o] && l.Fields == "" && (l.Namespace == "" || o.Namespace == l.Namespace) && (l.Selector == nil || l.Selector.Matches(o.Labels)) {
 			gone[o], changed = true, append(changed, o)
 		}
 	}

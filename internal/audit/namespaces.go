@@ -1,0 +1,32 @@
+package audit
+
+import (
+	"github.com/kubectl-owner/kubectl-owner/internal/finding"
+	"github.com/kubectl-owner/kubectl-owner/internal/text"
+)
+
+// NamespaceGone is reported on an object that was left in storage when its Namespace's finalizer was forced off.
+const NamespaceGone = "namespace-gone"
+
+var namespaces = family{
+	checks: []finding.Check{{
+		Name: NamespaceGone, Severity: "warning", Repair: "Create the Namespace again",
+		Doc: "The object's Namespace does not exist, so the API server refuses every change to the object",
+	}},
+	run: func(p *pass) {
+		gone := map[string]bool{"": false}
+		for _, o := range p.inv.Objects() {
+			if _, known := gone[o.Namespace]; !known {
+				gone[o.Namespace] = p.Graph.NamespaceGone(o)
+			}
+			// For one that is terminating, DeletionBlocked says so.
+			if gone[o.Namespace] && !o.Terminating() && p.Graph.Collects(o) {
+				p.report(o, finding.Finding{
+					Check: NamespaceGone, Severity: finding.Warning, Remedy: text.Command("kubectl", "create", "namespace", o.Namespace),
+					Message: o.String() + " is left over from a Namespace that is gone, so it cannot be changed, and nothing will delete it. " +
+						"To get at it, create the Namespace again:",
+				})
+			}
+		}
+	},
+}
