@@ -55,6 +55,16 @@ func CheckNames() []string {
 	return names
 }
 
+// OwnerReferenceChecks names those that are about owner references and deletions, and read nothing else.
+func OwnerReferenceChecks() (names []string) {
+	for _, f := range []family{references, cycles, stripped, blocked, legacyHosts} {
+		for _, check := range f.checks {
+			names = append(names, check.Name)
+		}
+	}
+	return names
+}
+
 // Options says what to check. The zero value checks everything.
 type Options struct {
 	// Checks, if not empty, are the only ones to run.

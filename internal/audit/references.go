@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -102,6 +103,9 @@ func (p *pass) describeLink(check string, o *inventory.Object, link graph.Link, 
 		if remedy, advice, moved := MovedOwner(p.inv, o, link); moved {
 			more, f.Remedy = " "+advice, remedy
 		}
+	}
+	if owner := cmp.Or(link.Owner, link.Bearer); owner != nil && owner.Terminating() && slices.Contains([]string{OwnerRecreated, OwnerMismatch, OwnerVersionUnserved}, check) {
+		more, f.Remedy = " That owner is being deleted, so a repair would take the object along. To keep it:", finding.Remedy("remove", o, "--owner", link.Named().TypeName())
 	}
 	if o.Terminating() {
 		f.Remedy = finding.Remedy("why", o) // fix leaves a terminating object alone

@@ -22,8 +22,9 @@ const (
 	ClaimLost        = "claim-lost"
 	VolumeReleased   = "volume-released"
 	ClaimOutlivedSet = "claim-outlived-statefulset"
-	// ClaimAfterSet is made only of manifests, by package repair.
-	ClaimAfterSet = "claim-after-statefulset"
+	// These two are made only of manifests, by package repair.
+	ClaimAfterSet     = "claim-after-statefulset"
+	ApplyDestroysData = "apply-destroys-data"
 )
 
 // StorageChecks are those that a restore has to pass too.
@@ -53,6 +54,10 @@ var storage = family{
 		{
 			Name: ClaimAfterSet, Severity: "error", Repair: "`fix -f` puts the claim first",
 			Doc: "With `--against-cluster`: a StatefulSet comes before its claim in the files, so it makes an empty one in its place",
+		},
+		{
+			Name: ApplyDestroysData, Severity: "error", Repair: "`fix -f` keeps a live volume's claim and policy; otherwise edit the file",
+			Doc: "With `--against-cluster`: the files change a live object in a way that destroys a disk",
 		},
 	},
 	needs: StorageNeeds,
@@ -146,7 +151,7 @@ func (p *pass) checkClaim(claim *inventory.Object) {
 	}
 	var fault string
 	switch lost := hasStatus(claim) && facts.Status.Phase == corev1.ClaimLost; {
-	case holder != nil && holder.Namespace == claim.Namespace && holder.Name == claim.Name:
+	case holder != nil && holder.Namespace == cmp.Or(claim.Namespace, holder.Namespace) && holder.Name == claim.Name:
 		return // VolumeClaimStale covers it
 	case holder != nil:
 		fault = "is reserved for claim " + holder.Namespace + "/" + holder.Name

@@ -14,15 +14,21 @@ import (
 // TokenAccountStale is reported on a token Secret that the token controller deletes.
 const TokenAccountStale = "token-account-stale"
 
+// TokenDetail says whether a Secret is a token. Only manifests are asked: the controller deletes a live one within moments.
+var TokenDetail = inventory.NewDetail(inventory.Need{Name: "token", Kinds: []schema.GroupKind{{Kind: "Secret"}}}, func(body []byte) (bool, error) {
+	secret, err := inventory.Fields[struct{ Type corev1.SecretType }](body)
+	return secret.Type == corev1.SecretTypeServiceAccountToken, err
+})
+
 var tokens = family{
 	checks: []finding.Check{{
 		Name: TokenAccountStale, Severity: "error", Repair: "`fix -f` takes the old UID and token out of a manifest, and the controller issues a new token",
-		Doc: "A token Secret names a ServiceAccount that is gone, or has another UID, as after a restore",
+		Doc: "With `--against-cluster`: a token Secret names a ServiceAccount that is gone, or has another UID, as after a restore",
 	}},
 	run: func(p *pass) {
 		for secret := range p.inv.EachOfKind(schema.GroupKind{Kind: "Secret"}) {
-			// The controller deletes a live one within moments, so one that lasts has the annotations of a token without being one.
-			if uid := secret.Annotations.Get(corev1.ServiceAccountUIDKey); uid != "" && !hasStatus(secret) {
+			token, _ := TokenDetail.Of(secret)
+			if uid := secret.Annotations.Get(corev1.ServiceAccountUIDKey); token && uid != "" {
 				p.checkToken(secret, types.UID(uid))
 			}
 		}

@@ -98,14 +98,18 @@ func inspect(ctx context.Context, from source.Source, request AuditRequest, more
 		from: from, namespace: request.Namespace, checks: request.Checks, settle: request.Settle,
 		needs: slices.Concat(request.Checks.Needs(), moreNeeds),
 	}
-	readsEvents := request.Checks.Runs(audit.CollectedRepeatedly)
-	if readsEvents && !from.Live() {
-		found.needs = append(found.needs, audit.EventDetail.Need)
+	options := source.Options{Namespace: request.Namespace, Needs: found.needs, Exclude: request.Exclude}
+	if request.Checks.Runs(audit.CollectedRepeatedly) {
+		// Of Events, which can outnumber all else, only the collector's are listed.
+		options.Besides = []source.Listing{{
+			Scope:  inventory.Scope{GroupKind: audit.EventKind, Namespace: request.Namespace},
+			Fields: "reason=" + audit.EventReason, Needs: []inventory.Need{audit.EventDetail.Need},
+		}}
 	}
 	listing, stop := reserveSecondLook(ctx, request.Settle)
 	defer stop()
 	var err error
-	if found.Reading, err = from.Read(listing, source.Options{Namespace: request.Namespace, Needs: found.needs, Exclude: request.Exclude}); err != nil {
+	if found.Reading, err = from.Read(listing, options); err != nil {
 		return nil, err
 	}
 	if err := found.CheckNamespace(request.Namespace); err != nil {
@@ -117,14 +121,7 @@ func inspect(ctx context.Context, from source.Source, request AuditRequest, more
 	if own := found.Reading.Namespace; own != "" && own != found.namespace {
 		found.AddGaps(inventory.Gap{Resource: "*", Reason: inventory.NotCollected, Message: "the snapshot is of namespace " + own + " alone"})
 	}
-	if found.cutShort = listing.Err() != nil; readsEvents {
-		// Of Events, which can outnumber all else, only the collector's are listed.
-		_, gaps := found.Relist(listing, source.Listing{
-			Scope:  inventory.Scope{GroupKind: audit.EventKind, Namespace: request.Namespace},
-			Fields: "reason=" + audit.EventReason, Needs: []inventory.Need{audit.EventDetail.Need},
-		})
-		found.AddGaps(gaps...)
-	}
+	found.cutShort = listing.Err() != nil
 	if found.selection, err = selection.Select(found.Inventory, request.Targets, found.namespace, request.Labels); err != nil {
 		return nil, err
 	}

@@ -63,11 +63,12 @@ type manifests struct {
 }
 
 func simulateApply(ctx context.Context, from source.Source, r RestoreRequest) (*manifests, error) {
+	needs := append(slices.Clone(predict.Needs), audit.TokenDetail.Need)
 	var documents []dump.Document
 	err := dump.Walk(r.Files, from.Stdin, func(document dump.Document) error {
 		document.Object.UID = ""
 		documents = append(documents, document)
-		for _, need := range predict.AuditNeeds {
+		for _, need := range needs {
 			if need.Applies(document.Object) {
 				_ = need.Collect(document.Object, document.JSON) // the API server will say what is wrong with it
 			}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/kubectl-owner/kubectl-owner/internal/audit"
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
-	"github.com/kubectl-owner/kubectl-owner/internal/helm"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/source"
 	"github.com/kubectl-owner/kubectl-owner/internal/tree"
@@ -13,11 +12,7 @@ import (
 
 // Tree lays out the dependents or the owners of the one named object, marked with what an audit finds on them.
 func Tree(ctx context.Context, from source.Source, scope Scope, direction tree.Direction) (Answer, *tree.Tree, error) {
-	checks := audit.Options{StuckAfter: DefaultStuckAfter, Skip: []string{audit.CollectedRepeatedly}}
-	// Helm's checks would read release records, in other namespaces too.
-	for _, check := range helm.Checks {
-		checks.Skip = append(checks.Skip, check.Name)
-	}
+	checks := audit.Options{StuckAfter: DefaultStuckAfter, Checks: audit.OwnerReferenceChecks()}
 	near, err := readNear(ctx, from, scope, checks.Needs())
 	if err != nil {
 		return Answer{}, nil, err

@@ -22,6 +22,8 @@ type UnstickRequest struct {
 	Finalizer string
 	// All takes every terminating object in scope that has the finalizer, rather than those named.
 	All bool
+	// AllowDataLoss answers the question that the plan asks if it destroys data.
+	AllowDataLoss bool
 }
 
 // Unstick plans the removal of a finalizer, and says what then goes.
@@ -47,6 +49,15 @@ func Unstick(ctx context.Context, from source.Source, request UnstickRequest) (*
 		for _, a := range g.Admitters(o, admissionv1.Update) {
 			p.Warn("The request passes through " + a.String() + ". If it is refused, look there first.")
 		}
+	}
+	var lost []string
+	for _, loss := range impacted.Impact.DataLosses() {
+		lost = append(lost, loss.Object.String())
+	}
+	if len(lost) > 0 && len(p.Changes()) > 0 {
+		p.Consents = append(p.Consents, plan.Consent{
+			Danger: "After this, the data of " + text.List(lost, namesInANote) + " can be destroyed.", Flag: "--allow-data-loss", Given: request.AllowDataLoss,
+		})
 	}
 	return impacted, p, nil
 }

@@ -24,19 +24,22 @@ type Cause struct {
 	Remedies []graph.Remedy
 }
 
-// withRemedies runs each remedy that deletes something through the model, and adds what else it takes to its advice.
-// Of alike causes only the first gets such a remedy, since only that one is shown.
+// mostPredictedRemedies bounds the work for a namespace with thousands of stuck objects.
+const mostPredictedRemedies = 20
+
+// withRemedies runs each remedy that deletes something through the model, and adds what else
+// it takes to its advice. Past the bound, such remedies are left out rather than given unchecked.
 func withRemedies(model *predict.Model, now *predict.Prediction, blockage graph.Blockage) []Cause {
-	causes := make([]Cause, len(blockage.Causes))
+	causes, predicted := make([]Cause, len(blockage.Causes)), 0
 	for i, cause := range blockage.Causes {
-		repeated := i > 0 && cause.Kind == causes[i-1].Kind && cause.Name == causes[i-1].Name
 		causes[i].Cause = cause
 		for _, remedy := range cause.Remedies() {
 			switch {
-			case remedy.Deletes == nil || remedy.Deletes.Terminating():
-			case repeated:
+			case remedy.Deletes == nil:
+			case predicted >= mostPredictedRemedies:
 				continue
 			default:
+				predicted++
 				remedy.Advice += consequences(model, now, remedy.Deletes)
 			}
 			causes[i].Remedies = append(causes[i].Remedies, remedy)
@@ -57,7 +60,7 @@ func consequences(model *predict.Model, now *predict.Prediction, target *invento
 		sentences = " That takes " + text.List(others, namesInANote) + " along."
 	}
 	if len(impact.DataLosses()) > 0 {
-		sentences += " It destroys data."
+		sentences += " Data is then destroyed."
 	}
 	return sentences
 }

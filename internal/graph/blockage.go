@@ -125,8 +125,8 @@ func (n *node) awaits() []*node {
 
 // awaitsRemoval leaves out a Pod that only has to stop, which is no part of a deadlock.
 func (n *node) awaitsRemoval() []*node {
-	if slices.ContainsFunc(n.down, (*edge).untilStopped) {
-		return slices.DeleteFunc(n.awaits(), func(pod *node) bool { return pod.UID == EphemeralOwner(n.Object).UID })
+	if i := slices.IndexFunc(n.down, (*edge).untilStopped); i >= 0 {
+		return slices.DeleteFunc(n.awaits(), func(pod *node) bool { return pod == n.down[i].lower })
 	}
 	return n.awaits()
 }

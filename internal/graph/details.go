@@ -36,6 +36,8 @@ type PodFacts struct {
 	// Graceful says that, once deleted, the Pod stays until its kubelet has stopped it.
 	Graceful bool     `json:"graceful,omitempty"`
 	Claims   []string `json:"claims,omitempty"`
+	// Ephemeral names its generic ephemeral volumes.
+	Ephemeral []string `json:"ephemeral,omitempty"`
 	// Ended says that it has succeeded or failed.
 	Ended bool `json:"ended,omitempty"`
 	// Group names its PodGroup.
@@ -50,7 +52,11 @@ var PodDetail = inventory.NewDetail(inventory.Need{Name: "pod", Kinds: []schema.
 			NodeName                      string
 			TerminationGracePeriodSeconds *int64
 			SchedulingGroup               struct{ PodGroupName string }
-			Volumes                       []struct{ PersistentVolumeClaim *struct{ ClaimName string } }
+			Volumes                       []struct {
+				Name                  string
+				PersistentVolumeClaim *struct{ ClaimName string }
+				Ephemeral             *struct{}
+			}
 		}
 		Status struct{ Phase corev1.PodPhase }
 	}
@@ -66,6 +72,8 @@ var PodDetail = inventory.NewDetail(inventory.Need{Name: "pod", Kinds: []schema.
 	for _, volume := range pod.Spec.Volumes {
 		if volume.PersistentVolumeClaim != nil {
 			facts.Claims = append(facts.Claims, volume.PersistentVolumeClaim.ClaimName)
+		} else if volume.Ephemeral != nil {
+			facts.Ephemeral = append(facts.Ephemeral, volume.Name)
 		}
 	}
 	return facts, err

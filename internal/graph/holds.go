@@ -2,7 +2,6 @@ package graph
 
 import (
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -135,28 +134,33 @@ func (g *Graph) indexClaimUsers() claimUsers {
 		}
 	}
 	for _, claim := range g.inv.OfKind(Claim) {
-		if ref := EphemeralOwner(claim); ref != nil {
-			if pod := g.inv.ByUID(ref.UID); pod != nil && !slices.Contains(users.byClaim[claim.Key()], pod) {
-				// A Pod that its kubelet has stopped no longer uses an ephemeral volume, though it does any other.
-				if facts, _ := PodDetail.Of(pod); facts.Node != "" && (facts.Graceful || !pod.Terminating()) {
-					users.byClaim[claim.Key()] = append(users.byClaim[claim.Key()], pod)
-				}
+		if pod := g.EphemeralOwner(claim); pod != nil {
+			// A Pod that its kubelet has stopped no longer uses an ephemeral volume, though it does any other.
+			if facts, _ := PodDetail.Of(pod); facts.Node != "" && (facts.Graceful || !pod.Terminating()) {
+				users.byClaim[claim.Key()] = append(users.byClaim[claim.Key()], pod)
 			}
 		}
 	}
 	return users
 }
 
-// EphemeralOwner returns the reference to the Pod whose generic ephemeral volume the claim is, or nil. The claim may be nil.
-func EphemeralOwner(claim *inventory.Object) *metav1.OwnerReference {
+// EphemeralOwner returns the Pod whose generic ephemeral volume the claim is, or nil. The claim may be nil.
+func (g *Graph) EphemeralOwner(claim *inventory.Object) *inventory.Object {
 	if claim == nil {
 		return nil
 	}
-	ref := metav1.GetControllerOfNoCopy(&metav1.ObjectMeta{OwnerReferences: claim.Owners})
-	if ref == nil || ref.APIVersion != "v1" || ref.Kind != Pod.Kind || !strings.HasPrefix(claim.Name, ref.Name+"-") {
-		return nil
+	for _, link := range g.Links(claim) {
+		if link.Controls() && link.Resolves() && namedForVolumeOf(link.Owner, claim) {
+			return link.Owner
+		}
 	}
-	return ref
+	return nil
+}
+
+// namedForVolumeOf reports whether the claim has the name of one of the Pod's generic ephemeral volumes.
+func namedForVolumeOf(pod, claim *inventory.Object) bool {
+	facts, _ := PodDetail.Of(pod)
+	return slices.ContainsFunc(facts.Ephemeral, func(volume string) bool { return claim.Name == pod.Name+"-"+volume })
 }
 
 // usersOf lists what must go before a protection finalizer is cleared.

@@ -129,9 +129,8 @@ func (e *edge) untilStopped() bool {
 	if e.relation != usedBy || e.upper.GroupKind() != Claim {
 		return false
 	}
-	owner := EphemeralOwner(e.upper.Object)
 	pod, _ := PodDetail.Of(e.lower.Object)
-	return owner != nil && owner.UID == e.lower.UID && !slices.Contains(pod.Claims, e.upper.Name)
+	return namedForVolumeOf(e.lower.Object, e.upper.Object) && !slices.Contains(pod.Claims, e.upper.Name)
 }
 
 // sweep is what a Namespace or a CRD does to one of its contents.

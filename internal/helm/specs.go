@@ -118,6 +118,9 @@ func (ix *Index) Updates(op Operation, unconfirmed []inventory.Key) (updates []c
 	for _, key := range ix.Updatable(op) {
 		o := ix.inv.Get(key)
 		if o == nil && (ix.provesAbsent(key) || !slices.Contains(unconfirmed, key)) {
+			if key.GroupKind == controller.Autoscaler && op.Verb != Install {
+				updates = append(updates, controller.Creation(key, to[key]))
+			}
 			continue
 		}
 		oldSpec, knowsOld := from[key]

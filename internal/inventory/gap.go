@@ -40,20 +40,28 @@ func (g Gap) WholeCluster() bool { return g.Resource == "*" }
 // SortGaps returns the gaps in report order, each once, and never nil.
 func SortGaps(gaps []Gap) []Gap {
 	sorted := append([]Gap{}, gaps...)
-	slices.SortFunc(sorted, func(a, b Gap) int {
-		return cmp.Or(
-			cmp.Compare(a.Resource, b.Resource), cmp.Compare(a.Namespace, b.Namespace),
-			cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Message, b.Message),
-		)
-	})
+	slices.SortFunc(sorted, compareGaps)
 	return slices.Compact(sorted)
 }
 
-// Gaps lists what could not be read, in the order added. Do not change the slice.
+func compareGaps(a, b Gap) int {
+	return cmp.Or(
+		cmp.Compare(a.Resource, b.Resource), cmp.Compare(a.Namespace, b.Namespace),
+		cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Message, b.Message),
+	)
+}
+
+// Gaps lists what could not be read, sorted. Do not change the slice, or keep it past AddGaps.
 func (inv *Inventory) Gaps() []Gap { return slices.Clip(inv.gaps) }
 
 // AddGaps records what could not be read. Nothing takes a gap back.
-func (inv *Inventory) AddGaps(gaps ...Gap) { inv.gaps = append(inv.gaps, gaps...) }
+func (inv *Inventory) AddGaps(gaps ...Gap) {
+	for _, gap := range gaps {
+		if at, known := slices.BinarySearchFunc(inv.gaps, gap, compareGaps); !known {
+			inv.gaps = slices.Insert(inv.gaps, at, gap)
+		}
+	}
+}
 
 // AddGapOnce records a gap, unless one with the same reason already spans it.
 func (inv *Inventory) AddGapOnce(gap Gap) {

@@ -36,7 +36,7 @@ type Inventory struct {
 	Namespace string
 	// Complete is the user's word that a dump lacks nothing.
 	Complete bool
-	Catalog   Catalog
+	Catalog  Catalog
 
 	gaps []Gap
 	// unrecorded are annotations that a snapshot did not keep.

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/audit"
 	"github.com/kubectl-owner/kubectl-owner/internal/controllers/kubernetes"
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
@@ -30,7 +31,8 @@ type manifestPatch struct {
 }
 
 type volumePatch struct {
-	Claim *claimRefPatch `json:"claimRef"`
+	Claim   *claimRefPatch                       `json:"claimRef"`
+	Reclaim corev1.PersistentVolumeReclaimPolicy `json:"persistentVolumeReclaimPolicy,omitempty"`
 }
 
 type claimRefPatch struct {
@@ -49,8 +51,7 @@ func (a *Applied) patchOf(o *inventory.Object, owners []metav1.OwnerReference) (
 	switch {
 	case o.GroupKind() == graph.Volume:
 		patch.Spec = a.bindingOf(o)
-	case !isUnborn(o.UID):
-	case o.GroupKind() == graph.Claim && isBound(o):
+	case o.GroupKind() == graph.Claim && isUnborn(o.UID) && isBound(o):
 		// With these, a claim that its volume does not yet name by UID is Lost for good.
 		m.Annotations = map[string]*string{"pv.kubernetes.io/bind-completed": nil, "pv.kubernetes.io/bound-by-controller": nil}
 	case a.staleToken(o):
@@ -60,7 +61,7 @@ func (a *Applied) patchOf(o *inventory.Object, owners []metav1.OwnerReference) (
 	return patch
 }
 
-// bindingOf leaves a live volume bound as it is. A new one is reserved for its claim by name, since
+// bindingOf leaves a live volume its claim and its reclaim policy. A new one is reserved for its claim by name, since
 // with the UID of a claim that does not exist it would be released, and perhaps destroyed.
 func (a *Applied) bindingOf(volume *inventory.Object) *volumePatch {
 	facts, collected := graph.VolumeDetail.Of(volume)
@@ -69,13 +70,13 @@ func (a *Applied) bindingOf(volume *inventory.Object) *volumePatch {
 	case !collected || ref == nil && isUnborn(volume.UID):
 		return nil
 	case ref == nil:
-		return &volumePatch{}
+		return &volumePatch{Reclaim: facts.Spec.Reclaim}
 	}
 	patch := &claimRefPatch{Namespace: ref.Namespace, Name: ref.Name}
 	if claim := a.inv.ByUID(ref.UID); ref.UID != "" && (!isUnborn(volume.UID) || claim != nil && claim.Namespace == ref.Namespace) {
 		patch.UID = &ref.UID
 	}
-	return &volumePatch{patch}
+	return &volumePatch{patch, facts.Spec.Reclaim}
 }
 
 func isBound(claim *inventory.Object) bool {
@@ -88,7 +89,8 @@ func (a *Applied) staleToken(secret *inventory.Object) bool {
 	account := a.inv.Get(inventory.Key{
 		GroupKind: schema.GroupKind{Kind: "ServiceAccount"}, Namespace: secret.Namespace, Name: secret.Annotations.Get(corev1.ServiceAccountNameKey),
 	})
-	return secret.GroupKind() == schema.GroupKind{Kind: "Secret"} && uid != "" && account != nil && account.UID != uid
+	token, _ := audit.TokenDetail.Of(secret)
+	return token && uid != "" && account != nil && account.UID != uid
 }
 
 // apply returns the patched manifest.

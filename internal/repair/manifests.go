@@ -25,14 +25,16 @@ type Applied struct {
 	// objects are what the manifests become, in their order.
 	objects []*inventory.Object
 	// bare are those whose manifest has no references, so that a live object keeps its own.
-	bare   map[*inventory.Object]bool
-	mended bool
+	bare map[*inventory.Object]bool
+	// existing has the manifest of each object that is in the cluster already.
+	existing map[*inventory.Object]*inventory.Object
+	mended   bool
 }
 
 // SimulateApply adds the manifests to the cluster's inventory. Their own UIDs count
 // for nothing: one that exists keeps the live object's, and the others get new ones.
 func SimulateApply(inv *inventory.Inventory, manifests []*inventory.Object) *Applied {
-	a := &Applied{inv: inv, bare: map[*inventory.Object]bool{}}
+	a := &Applied{inv: inv, bare: map[*inventory.Object]bool{}, existing: map[*inventory.Object]*inventory.Object{}}
 	for i, manifest := range manifests {
 		o := inv.Get(manifest.Key())
 		if o == nil {
@@ -41,6 +43,13 @@ func SimulateApply(inv *inventory.Inventory, manifests []*inventory.Object) *App
 				Labels: manifest.Labels, Annotations: manifest.Annotations, Finalizers: manifest.Finalizers, Details: manifest.Details,
 			}
 			inv.Add(o)
+		}
+		if !isUnborn(o.UID) {
+			a.existing[o] = manifest
+		}
+		if token, _ := audit.TokenDetail.Of(manifest); token {
+			o.Annotations = manifest.Annotations
+			audit.TokenDetail.Set(o, token)
 		}
 		if a.bare[o] = len(manifest.Owners) == 0; !a.bare[o] {
 			o.Owners = manifest.Owners
@@ -65,6 +74,8 @@ func (a *Applied) Audit(model *predict.Model, options audit.Options) *audit.Resu
 	result.Findings = slices.DeleteFunc(result.Findings, func(f finding.Finding) bool {
 		return f.Check == audit.VolumeReleased && f.Severity != finding.Error // as any volume is until its claim is restored
 	})
+	losses, gaps := a.dataLosses(model)
+	result.Findings, result.Gaps = append(result.Findings, losses...), append(result.Gaps, gaps...)
 	if !a.mended {
 		result.Findings = append(result.Findings, a.claimsAfterSets(model)...)
 	}
@@ -79,10 +90,15 @@ func (a *Applied) Audit(model *predict.Model, options audit.Options) *audit.Resu
 	}
 	// A sound reference is no help if the owner is on its way out.
 	for _, o := range a.objects {
-		if outcome := result.Prediction.Outcome(o); inFiles[o.Key()] && outcome.Worst().Harm() > finding.Unknown.Harm() {
+		outcome, verb := result.Prediction.Outcome(o), " will be deleted: "
+		if outcome.Worst() == finding.Unknown {
+			verb = " may be deleted: "
+		}
+		// Where something was not read, the gap speaks for what is unknown.
+		if inFiles[o.Key()] && outcome.Worst() != finding.Kept && (outcome.Worst() != finding.Unknown || len(result.Gaps) == 0) {
 			result.Findings = append(result.Findings, finding.Finding{
 				Check: audit.OwnerMissing, Severity: finding.Error, Object: o.Ref(), Outcome: outcome,
-				Message: o.String() + " will be deleted: " + result.Prediction.Reason(o) + ".",
+				Message: o.String() + verb + result.Prediction.Reason(o) + ".",
 			})
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"io"
 	"os"
 	"runtime/debug"
+	"slices"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/source/dump"
@@ -36,7 +37,7 @@ type Source struct {
 // ErrCompleteCluster is the error for Complete without Files.
 var ErrCompleteCluster = errors.New("--complete describes a dump, so it needs -f")
 
-// Options says what to read first. A dump is read whole, and heeds only Needs.
+// Options says what to read first. A dump is read whole, and heeds only the needs.
 type Options = live.Options
 
 // Live reports whether the source is a cluster.
@@ -59,7 +60,11 @@ func (s Source) Show(line string) {
 func (s Source) Read(ctx context.Context, options Options) (*Reading, error) {
 	switch {
 	case !s.Live():
-		return s.readDump(options.Needs)
+		needs := slices.Clone(options.Needs)
+		for _, listing := range options.Besides {
+			needs = append(needs, listing.Needs...)
+		}
+		return s.readDump(needs)
 	case s.Complete:
 		return nil, ErrCompleteCluster
 	case s.Concurrency < 0:

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -48,7 +49,7 @@ func TestEachRemedyOfAnAuditEndsItsFinding(t *testing.T) {
 	}
 	before, ran := audit(), map[string]bool{}
 	writes := func(f finding.Finding) bool {
-		return strings.HasPrefix(f.Remedy, "kubectl owner fix ") || strings.HasPrefix(f.Remedy, "kubectl owner set ")
+		return regexp.MustCompile(`^kubectl owner (fix|set|remove) `).MatchString(f.Remedy)
 	}
 	for _, f := range before.Findings {
 		if f.Remedy == "" || ran[f.Remedy] {

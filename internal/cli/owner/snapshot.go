@@ -7,7 +7,6 @@ import (
 
 	"github.com/kubectl-owner/kubectl-owner/internal/cli"
 	"github.com/kubectl-owner/kubectl-owner/internal/engine"
-	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/source/dump"
 	"github.com/kubectl-owner/kubectl-owner/internal/text"
 )
@@ -43,7 +42,7 @@ func snapshot(ctx context.Context, env *cli.Env, flags *auditFlags) error {
 		return err
 	}
 	page := env.Stderr()
-	page.Gaps(inventory.SortGaps(inv.Gaps()))
+	page.Gaps(inv.Gaps())
 	page.Say("Saved " + text.Count(len(inv.Objects()), "object") + ".")
 	if len(inv.Gaps()) > 0 {
 		return cli.ExitIncomplete

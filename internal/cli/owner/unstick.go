@@ -12,11 +12,12 @@ import (
 )
 
 type unstickOptions struct {
-	source    cli.Source
-	output    *cli.Output
-	writes    *cli.Writes
-	finalizer string
-	all       bool
+	source        cli.Source
+	output        *cli.Output
+	writes        *cli.Writes
+	finalizer     string
+	all           bool
+	allowDataLoss bool
 }
 
 func newUnstick(env *cli.Env) *cobra.Command {
@@ -37,6 +38,7 @@ Run 'kubectl owner why' first: there may be a better remedy.`,
 	o := &unstickOptions{source: cli.Source{Env: env}, output: cli.NewOutput(env, cmd)}
 	o.writes = cli.NewWrites(env, cmd, o.output)
 	cmd.Flags().StringVar(&o.finalizer, "finalizer", "", "The finalizer to remove (required)")
+	cmd.Flags().BoolVar(&o.allowDataLoss, "allow-data-loss", false, "Go ahead even if a disk or a snapshot is then destroyed")
 	cmd.Flags().BoolVar(&o.all, "all", false, "Every terminating object in the namespace that has the finalizer")
 	cmd.ValidArgsFunction = env.CompleteObjects
 	cmd.RunE = o.run
@@ -64,7 +66,7 @@ func (o *unstickOptions) run(cmd *cobra.Command, args []string) error {
 	if err := cmp.Or(badTargets, badConfig); err != nil {
 		return err
 	}
-	request := engine.UnstickRequest{Scope: engine.Scope{Namespace: namespace, Targets: targets}, Finalizer: o.finalizer, All: o.all}
+	request := engine.UnstickRequest{Scope: engine.Scope{Namespace: namespace, Targets: targets}, Finalizer: o.finalizer, All: o.all, AllowDataLoss: o.allowDataLoss}
 	impacted, p, err := engine.Unstick(ctx, o.source.Open(), request)
 	if err != nil {
 		return err

@@ -21,19 +21,20 @@ type Update struct {
 
 // Spec is the fields, of any kind, whose change can make a controller delete something. Nil is a field that is left out.
 type Spec struct {
-	Replicas      *int32  `json:"replicas,omitempty"`
-	FirstOrdinal  *int32  `json:"firstOrdinal,omitempty"`
-	WhenDeleted   *string `json:"whenDeleted,omitempty"`
-	WhenScaled    *string `json:"whenScaled,omitempty"`
-	Reclaim       *string `json:"reclaimPolicy,omitempty"`
-	ServiceType   *string `json:"type,omitempty"`
-	MaxReplicas   *int32  `json:"maxReplicas,omitempty"`
-	Parallelism   *int32  `json:"parallelism,omitempty"`
-	Suspend       *bool   `json:"suspend,omitempty"`
-	TTL           *int32  `json:"ttlSecondsAfterFinished,omitempty"`
-	Revisions     *int32  `json:"revisionHistoryLimit,omitempty"`
-	SucceededJobs *int32  `json:"successfulJobsHistoryLimit,omitempty"`
-	FailedJobs    *int32  `json:"failedJobsHistoryLimit,omitempty"`
+	Replicas      *int32         `json:"replicas,omitempty"`
+	FirstOrdinal  *int32         `json:"firstOrdinal,omitempty"`
+	WhenDeleted   *string        `json:"whenDeleted,omitempty"`
+	WhenScaled    *string        `json:"whenScaled,omitempty"`
+	Reclaim       *string        `json:"reclaimPolicy,omitempty"`
+	ServiceType   *string        `json:"type,omitempty"`
+	MaxReplicas   *int32         `json:"maxReplicas,omitempty"`
+	ScaleTarget   *inventory.Ref `json:"scaleTargetRef,omitempty"`
+	Parallelism   *int32         `json:"parallelism,omitempty"`
+	Suspend       *bool          `json:"suspend,omitempty"`
+	TTL           *int32         `json:"ttlSecondsAfterFinished,omitempty"`
+	Revisions     *int32         `json:"revisionHistoryLimit,omitempty"`
+	SucceededJobs *int32         `json:"successfulJobsHistoryLimit,omitempty"`
+	FailedJobs    *int32         `json:"failedJobsHistoryLimit,omitempty"`
 }
 
 // The values of a retention or reclaim policy.
@@ -105,6 +106,7 @@ func SpecOf(body []byte) (Spec, error) {
 			Replicas, MaxReplicas, Parallelism, TTLSecondsAfterFinished              field[int32]
 			RevisionHistoryLimit, SuccessfulJobsHistoryLimit, FailedJobsHistoryLimit field[int32]
 			PersistentVolumeReclaimPolicy, DeletionPolicy, Type                      field[string]
+			ScaleTargetRef                                                           *inventory.Ref
 			Suspend                                                                  field[bool]
 			Ordinals                                                                 field[ordinals]
 			PersistentVolumeClaimRetentionPolicy                                     field[retention]
@@ -123,6 +125,7 @@ func SpecOf(body []byte) (Spec, error) {
 		ServiceType:  s.Type.or(defaults.ServiceType),
 		MaxReplicas:  s.MaxReplicas.or(defaults.MaxReplicas), Parallelism: s.Parallelism.or(defaults.Parallelism),
 		Suspend: s.Suspend.or(defaults.Suspend), TTL: s.TTLSecondsAfterFinished.or(defaults.TTL),
+		ScaleTarget:   s.ScaleTargetRef,
 		Revisions:     s.RevisionHistoryLimit.or(defaults.Revisions),
 		SucceededJobs: s.SuccessfulJobsHistoryLimit.or(defaults.SucceededJobs), FailedJobs: s.FailedJobsHistoryLimit.or(defaults.FailedJobs),
 	}, nil
@@ -137,6 +140,13 @@ func NewUpdate(o *inventory.Object, from, to []byte) (u Update, err error) {
 	return u, err
 }
 
+// Creation is the update that makes a new object, which matters where that acts on others, as an autoscaler does.
+func Creation(key inventory.Key, spec Spec) Update {
+	o := &inventory.Object{Type: new(key.WithVersion("")), Namespace: key.Namespace, Name: key.Name}
+	SpecDetail.Set(o, Spec{})
+	return Update{Object: o, To: spec}
+}
+
 // Applied is the live spec once the update is made. No field of it is nil, so the zero Update fills in the defaults.
 func (u Update) Applied(live Spec) Spec {
 	from, to := u.From, u.To
@@ -148,6 +158,7 @@ func (u Update) Applied(live Spec) Spec {
 		Reclaim:       merge(live.Reclaim, from.Reclaim, to.Reclaim, defaults.Reclaim),
 		ServiceType:   merge(live.ServiceType, from.ServiceType, to.ServiceType, defaults.ServiceType),
 		MaxReplicas:   merge(live.MaxReplicas, from.MaxReplicas, to.MaxReplicas, defaults.MaxReplicas),
+		ScaleTarget:   merge(live.ScaleTarget, from.ScaleTarget, to.ScaleTarget, &inventory.Ref{}),
 		Parallelism:   merge(live.Parallelism, from.Parallelism, to.Parallelism, defaults.Parallelism),
 		Suspend:       merge(live.Suspend, from.Suspend, to.Suspend, defaults.Suspend),
 		TTL:           merge(live.TTL, from.TTL, to.TTL, defaults.TTL),
@@ -169,7 +180,7 @@ func (u Update) MayDelete(live Spec) bool {
 	was, is := Update{}.Applied(live), u.Applied(live)
 	return *is.Replicas < *was.Replicas || *is.FirstOrdinal != *was.FirstOrdinal || *is.ServiceType != *was.ServiceType ||
 		*is.WhenScaled == Delete && *was.WhenScaled != Delete || *is.Reclaim != *was.Reclaim ||
-		*is.MaxReplicas < *was.MaxReplicas || *is.Parallelism < *was.Parallelism || *is.Suspend && !*was.Suspend ||
+		*is.MaxReplicas < *was.MaxReplicas || *is.ScaleTarget != *was.ScaleTarget || *is.Parallelism < *was.Parallelism || *is.Suspend && !*was.Suspend ||
 		*is.TTL < *was.TTL || *is.Revisions < *was.Revisions || *is.SucceededJobs < *was.SucceededJobs || *is.FailedJobs < *was.FailedJobs
 }
 

@@ -10,13 +10,6 @@ import (
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
 
-var podsByClaim = indexBy(graph.Pod, graph.PodDetail, func(o *inventory.Object, pod graph.PodFacts) (claims []inventory.Key) {
-	for _, name := range pod.Claims {
-		claims = append(claims, inventory.Key{GroupKind: graph.Claim, Namespace: o.Namespace, Name: name})
-	}
-	return claims
-})
-
 // claimProtection adds to graph's rule the Pods that do not exist yet. One that an earlier request makes a
 // controller start holds the claim, if it is scheduled before the claim's delete arrives.
 var claimProtection = controller.Controller{
@@ -30,14 +23,17 @@ var claimProtection = controller.Controller{
 			at, requested := e.Turn(o)
 			return requested && at < turn
 		}
-		users := podsByClaim.Of(e.View).objects[claim.Key()]
+		var users []*inventory.Object
+		if pods := podsByClaim.Of(e.View)[claim.Namespace]; pods != nil {
+			users = pods.objects[claim.Name] // graph's own rule asks for the Pods' details, where they matter
+		}
 		e.MayGainUsers = slices.ContainsFunc(users, func(pod *inventory.Object) bool {
 			workload, top := workloadOf(e, pod)
 			_, topDeleted := e.Turn(top)
 			replaced := deletedBefore(pod) || workload != top && deletedBefore(workload)
 			return top != nil && (!topDeleted || e.Orphans(top) && !deletedBefore(top)) && (replaced || addsPods(e, top))
 		})
-		if len(users) > 0 || graph.EphemeralOwner(claim) != nil {
+		if len(users) > 0 || e.Graph.EphemeralOwner(claim) != nil {
 			return
 		}
 		// Which claims a Pod template names is not read, so any workload that had no Pods may name this one.

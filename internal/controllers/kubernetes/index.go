@@ -20,16 +20,20 @@ func indexBy[K comparable, T any](kind schema.GroupKind, detail inventory.Detail
 		ix := index[K]{objects: map[K][]*inventory.Object{}, need: detail.Need}
 		for _, o := range g.Inventory().OfKind(kind) {
 			facts, collected := detail.Of(o)
-			if !collected {
-				ix.undetailed = append(ix.undetailed, o)
-				continue
-			}
-			for _, key := range keys(o, facts) {
-				ix.objects[key] = append(ix.objects[key], o)
-			}
+			ix.add(o, collected, keys(o, facts))
 		}
 		return ix
 	}}
+}
+
+func (ix *index[K]) add(o *inventory.Object, collected bool, keys []K) {
+	if !collected {
+		ix.undetailed = append(ix.undetailed, o)
+		return
+	}
+	for _, key := range keys {
+		ix.objects[key] = append(ix.objects[key], o)
+	}
 }
 
 // get returns the objects under a key, and notes the lack of those that could not be placed.

@@ -94,24 +94,13 @@ func trimHistory(e *controller.Effects, o *inventory.Object, spec controller.Spe
 	}
 }
 
-type autoscalerFacts struct {
-	Spec struct {
-		Target inventory.Ref `json:"scaleTargetRef"`
-	} `json:"spec"`
-}
-
-var autoscalerDetail = inventory.NewDetail(inventory.Need{Name: "scale-target", Kinds: kinds(controller.Autoscaler)}, inventory.Fields[autoscalerFacts])
-
 var autoscalers = controller.Controller{
-	Name: "horizontal-pod-autoscaler", RequestDetails: []inventory.Need{autoscalerDetail.Need},
-	Kinds: kinds(controller.Autoscaler),
+	Name: "horizontal-pod-autoscaler", Kinds: kinds(controller.Autoscaler),
 	Expand: func(e *controller.Effects, autoscaler *inventory.Object) {
 		spec, _ := e.Spec(autoscaler)
-		facts, collected := controller.Read(e, autoscalerDetail, autoscaler)
-		if facts.Spec.Target.Namespace = autoscaler.Namespace; !collected {
-			return
-		}
-		switch target := e.Find(facts.Spec.Target.Key()); {
+		key := spec.ScaleTarget.Key()
+		key.Namespace = autoscaler.Namespace
+		switch target := e.Find(key); {
 		case target == nil:
 		case !controller.SpecDetail.Applies(target):
 			e.Gaps = append(e.Gaps, e.Unmodelled(target, "scaling "+target.String()+" down may delete more"))

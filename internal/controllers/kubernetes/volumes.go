@@ -1,10 +1,7 @@
 package kubernetes
 
 import (
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
@@ -72,22 +69,27 @@ var volumesByClaim = controller.Index[map[*inventory.Object]*inventory.Object]{
 	},
 }
 
-var podsByNamespace = controller.Index[map[string][]*inventory.Object]{
-	Build: func(g *graph.Graph) map[string][]*inventory.Object {
-		pods := map[string][]*inventory.Object{}
+// podsByClaim has an index for each namespace, so that one claim's answer needs only its own namespace's Pods.
+var podsByClaim = controller.Index[map[string]*index[string]]{
+	Build: func(g *graph.Graph) map[string]*index[string] {
+		namespaces := map[string]*index[string]{}
 		for pod := range g.Inventory().EachOfKind(graph.Pod) {
-			pods[pod.Namespace] = append(pods[pod.Namespace], pod)
+			if namespaces[pod.Namespace] == nil {
+				namespaces[pod.Namespace] = &index[string]{objects: map[string][]*inventory.Object{}, need: graph.PodDetail.Need}
+			}
+			facts, collected := graph.PodDetail.Of(pod)
+			namespaces[pod.Namespace].add(pod, collected, facts.Claims)
 		}
-		return pods
+		return namespaces
 	},
 }
 
 // PodsUsing lists the Pods that name a claim, scheduled or not.
 func PodsUsing(e *controller.Effects, claim *inventory.Object) []*inventory.Object {
-	return slices.DeleteFunc(slices.Clone(podsByNamespace.Of(e.View)[claim.Namespace]), func(pod *inventory.Object) bool {
-		facts, _ := controller.Read(e, graph.PodDetail, pod)
-		return !slices.Contains(facts.Claims, claim.Name)
-	})
+	if pods := podsByClaim.Of(e.View)[claim.Namespace]; pods != nil {
+		return pods.get(e, claim.Name)
+	}
+	return nil
 }
 
 // volumeOf returns the volume that is released when the claim goes, or nil.
@@ -140,9 +142,9 @@ func describeClaim(e *controller.Effects, claim *inventory.Object) {
 	}
 	// A claim that a Pod holds up takes its disk along as soon as that Pod is restarted.
 	if e.Data.ReclaimPolicy == corev1.PersistentVolumeReclaimDelete {
-		e.Outside = append(e.Outside, diskLoss(volume, graph.EphemeralOwner(claim), "destroyed"))
+		e.Outside = append(e.Outside, diskLoss(volume, e.Graph.EphemeralOwner(claim), "destroyed"))
 	} else if e.Data.ReclaimPolicy == corev1.PersistentVolumeReclaimRecycle {
-		e.Outside = append(e.Outside, diskLoss(volume, graph.EphemeralOwner(claim), "erased"))
+		e.Outside = append(e.Outside, diskLoss(volume, e.Graph.EphemeralOwner(claim), "erased"))
 	}
 }
 
@@ -153,7 +155,7 @@ func describeVolume(e *controller.Effects, outcomes controller.Outcomes, volume 
 		describeReclaim(e, volume.Name)
 	}
 	if policy == corev1.PersistentVolumeReclaimDelete {
-		e.Outside = append(e.Outside, diskLoss(volume, graph.EphemeralOwner(claim), "destroyed"))
+		e.Outside = append(e.Outside, diskLoss(volume, e.Graph.EphemeralOwner(claim), "destroyed"))
 	}
 }
 
@@ -177,7 +179,7 @@ func describeReclaim(e *controller.Effects, volume string) {
 }
 
 // diskLoss is the end of a volume's storage. A generic ephemeral volume, which has a Pod, was never meant to outlive that.
-func diskLoss(volume *inventory.Object, pod *metav1.OwnerReference, how string) controller.Outside {
+func diskLoss(volume, pod *inventory.Object, how string) controller.Outside {
 	facts, _ := graph.VolumeDetail.Of(volume)
 	disk := "its disk"
 	if csi := facts.Spec.CSI; csi != nil {

@@ -42,7 +42,7 @@ func WriteSnapshot(to io.Writer, inv *inventory.Inventory) error {
 func headOf(inv *inventory.Inventory) snapshotHead {
 	head := snapshotHead{
 		typeMeta: snapshotType, FormatVersion: snapshotVersion, Cluster: inv.Cluster, ReadAt: inv.ReadAt.UTC(),
-		Namespace: inv.Namespace, Discovered: inv.Catalog.Discovered, Gaps: inventory.SortGaps(inv.Gaps()), Count: len(inv.Objects()),
+		Namespace: inv.Namespace, Discovered: inv.Catalog.Discovered, Gaps: inv.Gaps(), Count: len(inv.Objects()),
 		Annotations: inv.LaterAnnotations(),
 	}
 	for _, failed := range inv.Catalog.Failed {

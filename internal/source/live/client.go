@@ -29,7 +29,7 @@ type Client struct {
 	base        *url.URL
 	discovery   *discovery.DiscoveryClient
 	contextName string
-	patience    patience
+	timeouts    timeouts
 
 	mu      sync.Mutex
 	uid     types.UID
@@ -42,8 +42,8 @@ type Client struct {
 // request; without it, a request fails after a minute of silence.
 func Connect(config *rest.Config, contextName string) (*Client, error) {
 	config = rest.CopyConfig(config)
-	c := &Client{contextName: contextName, patience: defaultPatience, turns: make(chan struct{}, DefaultConcurrency)}
-	c.patience.request, config.Timeout = config.Timeout, 0
+	c := &Client{contextName: contextName, timeouts: defaultTimeouts, turns: make(chan struct{}, DefaultConcurrency)}
+	c.timeouts.request, config.Timeout = config.Timeout, 0
 	config.QPS = -1
 	config.WarningHandler, config.WarningHandlerWithContext = nil, rest.NoWarnings{}
 	config.UserAgent = cmp.Or(config.UserAgent, rest.DefaultKubernetesUserAgent())
@@ -56,7 +56,7 @@ func Connect(config *rest.Config, contextName string) (*Client, error) {
 		return nil, fmt.Errorf("preparing the connection to %s: %w", c.Server(), err)
 	}
 	bounded := *c.http
-	bounded.Timeout = cmp.Or(c.patience.request, 32*time.Second) // kubectl's own limit for discovery
+	bounded.Timeout = cmp.Or(c.timeouts.request, 32*time.Second) // kubectl's own limit for discovery
 	if c.discovery, err = discovery.NewDiscoveryClientForConfigAndClient(config, &bounded); err != nil {
 		return nil, fmt.Errorf("preparing the connection to %s: %w", c.Server(), err)
 	}

@@ -23,7 +23,7 @@ func (c *Client) Discover(ctx context.Context) (inventory.Catalog, []inventory.G
 		lists  []*metav1.APIResourceList
 		failed map[schema.GroupVersion]error
 	)
-	err := c.patience.retry(ctx, func() (err error) {
+	err := c.timeouts.retry(ctx, func() (err error) {
 		groups, lists, err = discovery.ServerGroupsAndResourcesWithContext(ctx, c.discovery)
 		var partly bool
 		if failed, partly = discovery.GroupDiscoveryFailedErrorGroups(err); partly {

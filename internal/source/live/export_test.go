@@ -4,8 +4,8 @@ import "time"
 
 // Hurry shortens the pauses between attempts.
 func (c *Client) Hurry() {
-	c.patience.backoff, c.patience.throttled = time.Millisecond, 2900*time.Millisecond
+	c.timeouts.backoff, c.timeouts.throttled = time.Millisecond, 2900*time.Millisecond
 }
 
 // LimitSilence shortens the wait for a request that has no timeout of its own.
-func (c *Client) LimitSilence(limit time.Duration) { c.patience.silence = limit }
+func (c *Client) LimitSilence(limit time.Duration) { c.timeouts.silence = limit }

@@ -31,8 +31,8 @@ type finalError struct{ error }
 
 func (e finalError) Unwrap() error { return e.error }
 
-// patience is how long a request is waited for, and how often it is tried.
-type patience struct {
+// timeouts are how long a request is waited for, and how often it is tried.
+type timeouts struct {
 	request   time.Duration // for a whole request; 0 leaves it to silence
 	silence   time.Duration // without a byte
 	attempts  int
@@ -40,14 +40,14 @@ type patience struct {
 	throttled time.Duration // for one request that is told to wait
 }
 
-var defaultPatience = patience{
+var defaultTimeouts = timeouts{
 	silence:   time.Minute, // when the API server itself gives up
 	attempts:  4,
 	backoff:   100 * time.Millisecond,
 	throttled: 30 * time.Second,
 }
 
-func (p patience) retry(ctx context.Context, attempt func() error) error {
+func (p timeouts) retry(ctx context.Context, attempt func() error) error {
 	for {
 		start := time.Now()
 		err := attempt()

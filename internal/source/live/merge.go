@@ -30,6 +30,11 @@ type Merged struct {
 // Merge sends the listings together, and makes the inventory agree with each that succeeds. One of a kind that is not
 // served, or was excluded, is not sent. It records no gap, since the caller may have another way to the same objects.
 func (c *Client) Merge(ctx context.Context, inv *inventory.Inventory, listings []Listing) []Merged {
+	return c.send(ctx, inv, listings)()
+}
+
+// send only reads the inventory. The function that it returns merges the answers.
+func (c *Client) send(ctx context.Context, inv *inventory.Inventory, listings []Listing) (merge func() []Merged) {
 	queries, lists := make([]query, len(listings)), make([][]*inventory.Object, len(listings))
 	merged, details := make([]Merged, len(listings)), &collector{inv: inv}
 	c.inParallel(len(listings), func(i int) {
@@ -46,8 +51,14 @@ func (c *Client) Merge(ctx context.Context, inv *inventory.Inventory, listings [
 		}
 		lists[i], merged[i].Err = c.list(ctx, queries[i])
 	})
-	details.flush()
+	return func() []Merged {
+		details.flush()
+		mergeLists(inv, listings, queries, lists, merged)
+		return merged
+	}
+}
 
+func mergeLists(inv *inventory.Inventory, listings []Listing, queries []query, lists [][]*inventory.Object, merged []Merged) {
 	gone := map[*inventory.Object]bool{}
 	for i, l := range listings {
 		if queries[i].resource == nil || merged[i].Err != nil {
@@ -64,7 +75,6 @@ func (c *Client) Merge(ctx context.Context, inv *inventory.Inventory, listings [
 		inv.Remove(func(o *inventory.Object) bool { return gone[o] })
 	}
 	inv.AddLists(lists)
-	return merged
 }
 
 // reconcile updates the known objects that a list holds, and marks those that it lacks as gone.

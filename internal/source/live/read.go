@@ -24,6 +24,8 @@ type Options struct {
 	// Exclude names resources, as kubectl does, that are never requested. Each is a gap.
 	Exclude []string
 	Needs   []inventory.Need
+	// Besides are sent along with the rest, for parts of resources that are not listed otherwise.
+	Besides []Listing
 	// Concurrency bounds the requests in flight, also in the client's later look-ups.
 	Concurrency int
 	// Progress is called after each page, by one goroutine at a time.
@@ -51,8 +53,16 @@ func (c *Client) Read(ctx context.Context, options Options) (*inventory.Inventor
 	inv.AddGaps(gaps...)
 	s := &scan{Client: c, Options: options, inv: inv, details: &collector{inv: inv}}
 	first, ifNamed := s.choose()
-	s.listAll(ctx, first)
-	s.listAll(ctx, namedAsOwners(inv, ifNamed))
+	var besides sync.WaitGroup
+	var mergeBesides func() []Merged
+	besides.Go(func() { mergeBesides = c.send(ctx, inv, options.Besides) })
+	s.listAll(ctx, first, besides.Wait)
+	for i, merged := range mergeBesides() {
+		if l := options.Besides[i]; merged.Err != nil {
+			inv.AddGapOnce(GapOf(inv.Catalog.ResourceName(l.GroupKind), l.Namespace, merged.Err))
+		}
+	}
+	s.listAll(ctx, namedAsOwners(inv, ifNamed), func() {})
 	s.identify(ctx)
 	s.details.flush()
 	c.collectDetails(ctx, inv, nil, options.Needs)
@@ -116,7 +126,8 @@ var usuallyLarge = []string{
 	"customresourcedefinitions.apiextensions.k8s.io", "endpoints", "services", "deployments.apps",
 }
 
-func (s *scan) listAll(ctx context.Context, resources []*inventory.Resource) {
+// listAll changes the inventory only once others, which waits for whatever else reads it, has returned.
+func (s *scan) listAll(ctx context.Context, resources []*inventory.Resource, others func()) {
 	type listing struct {
 		query
 		objects []*inventory.Object
@@ -139,6 +150,7 @@ func (s *scan) listAll(ctx context.Context, resources []*inventory.Resource) {
 		}
 		s.advance(1, 0)
 	})
+	others()
 
 	// In the catalog's order, so that an object in two groups is always known by the first.
 	lists := make([][]*inventory.Object, len(listings))

@@ -31,19 +31,19 @@ func (c *Client) fetch(ctx context.Context, address *url.URL, accept string, rea
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	return c.patience.retry(ctx, func() error { return c.fetchOnce(ctx, address, accept, read) })
+	return c.timeouts.retry(ctx, func() error { return c.fetchOnce(ctx, address, accept, read) })
 }
 
 func (c *Client) fetchOnce(ctx context.Context, address *url.URL, accept string, read func(answer) error) (err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	limit, heard := c.patience.request, func() {}
+	limit, heard := c.timeouts.request, func() {}
 	if limit == 0 {
-		limit = c.patience.silence
+		limit = c.timeouts.silence
 	}
 	watchdog := time.AfterFunc(limit, func() { cancel(noAnswerError{limit}) })
 	defer watchdog.Stop()
-	if c.patience.request == 0 {
+	if c.timeouts.request == 0 {
 		heard = func() { watchdog.Reset(limit) }
 	}
 	defer func() {
