@@ -141,9 +141,10 @@ func describeClaim(e *controller.Effects, claim *inventory.Object) {
 		describeReclaim(e, key.Name)
 	}
 	// A claim that a Pod holds up takes its disk along as soon as that Pod is restarted.
-	if e.Data.ReclaimPolicy == corev1.PersistentVolumeReclaimDelete {
+	switch e.Data.ReclaimPolicy {
+	case corev1.PersistentVolumeReclaimDelete:
 		e.Outside = append(e.Outside, diskLoss(volume, e.Graph.EphemeralOwner(claim), "destroyed"))
-	} else if e.Data.ReclaimPolicy == corev1.PersistentVolumeReclaimRecycle {
+	case corev1.PersistentVolumeReclaimRecycle:
 		e.Outside = append(e.Outside, diskLoss(volume, e.Graph.EphemeralOwner(claim), "erased"))
 	}
 }

@@ -59,8 +59,8 @@ func (c *Cluster) StartControllers(t T) {
 	gates := slices.DeleteFunc(slices.Clone(c.flags), func(flag string) bool { return !strings.HasPrefix(flag, "--feature-gates=") })
 	c.launchCollector(t, append(gates,
 		"--controllers=*,bootstrapsigner,tokencleaner",
-		"--service-account-private-key-file=" + c.file("signing.key"), "--root-ca-file=" + c.file("server.crt"),
-		"--flex-volume-plugin-dir=" + c.file("flex"),
+		"--service-account-private-key-file="+c.file("signing.key"), "--root-ca-file="+c.file("server.crt"),
+		"--flex-volume-plugin-dir="+c.file("flex"),
 		// The stand-in kubelets send no heartbeats.
 		"--node-monitor-grace-period=24h", "--node-startup-grace-period=24h",
 		"--pvclaimbinder-sync-period=2s",

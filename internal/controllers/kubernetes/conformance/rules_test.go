@@ -31,7 +31,7 @@ func TestConformanceOfEachRule(t *testing.T) {
 func serverVersion(t *testing.T) *version.Version {
 	printed, err := exec.CommandContext(t.Context(), testcluster.Tool(t, "kube-apiserver"), "--version").Output()
 	must(t, err)
-	return version.MustParseGeneric(strings.TrimPrefix(string(printed), "Kubernetes "))
+	return version.MustParseGeneric(strings.TrimPrefix(strings.TrimSpace(string(printed)), "Kubernetes "))
 }
 
 // A directedCase is a file in an archive: steps, a line of three dashes, and manifests, in which ${NS} is
