@@ -13,8 +13,8 @@ import (
 const (
 	// operatorLease is the name under which baremetal-operator elects its leader.
 	operatorLease = "baremetal-operator"
-	// leaseLife is the operator's own 15 seconds, and room for clocks that differ.
-	leaseLife = time.Minute
+	// clockSkew is how far this machine's clock may be ahead of the operator's.
+	clockSkew = 45 * time.Second
 
 	failClosed, failOpen = "Fail", "Ignore"
 )
@@ -23,7 +23,12 @@ type leaseFacts struct {
 	Spec struct {
 		HolderIdentity string    `json:"holderIdentity,omitempty"`
 		RenewTime      time.Time `json:"renewTime,omitzero"`
+		Seconds        int       `json:"leaseDurationSeconds,omitempty"`
 	} `json:"spec"`
+}
+
+func (l leaseFacts) heldAt(now time.Time) bool {
+	return l.Spec.HolderIdentity != "" && now.Sub(l.Spec.RenewTime) < time.Duration(l.Spec.Seconds)*time.Second+clockSkew
 }
 
 func isOperatorLease(o *inventory.Object) bool { return o.Name == operatorLease }
@@ -107,9 +112,9 @@ func (a *assessor) checkOperatorLease(severity finding.Severity) {
 		if !isOperatorLease(lease) || a.othersOperatorIn(lease.Namespace) {
 			continue
 		}
-		if facts, _ := detail(a.source, leaseDetail, lease); facts.Spec.HolderIdentity != "" && a.inv.ReadAt.Sub(facts.Spec.RenewTime) < leaseLife {
+		if facts, _ := detail(a.source, leaseDetail, lease); facts.heldAt(a.inv.ReadAt) {
 			a.add(checkOperator, severity, lease.Ref(),
-				"A baremetal-operator, %s, has renewed its Lease within the last minute, though no Deployment runs one. "+
+				"A baremetal-operator, %s, still holds its Lease, though no Deployment runs one. "+
 					"If it is stopping, wait. Otherwise stop it before moving: %s.", facts.Spec.HolderIdentity, deprovisions)
 		}
 	}

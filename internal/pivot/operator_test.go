@@ -25,7 +25,7 @@ func (l lab) webhook(policy string, options ...it.Option) {
 
 func (l lab) lease(holder string, age time.Duration) {
 	l.Add("coordination.k8s.io/v1 Lease x/"+operatorLease,
-		it.Body("spec: {holderIdentity: '"+holder+"', renewTime: '"+it.Now.Add(-age).Format(time.RFC3339)+"'}"))
+		it.Body("spec: {leaseDurationSeconds: 60, holderIdentity: '"+holder+"', renewTime: '"+it.Now.Add(-age).Format(time.RFC3339)+"'}"))
 }
 
 func TestEverySignOfAnOperator(t *testing.T) {
@@ -54,7 +54,7 @@ func TestEverySignOfAnOperator(t *testing.T) {
 			l.Add("apps/v1 Deployment x/a", it.Body("metadata: {name: cluster-baremetal-operator}"))
 			l.Add("apps/v1 Deployment x/b", it.Body("metadata: {name: baremetal-operator-ironic}"))
 		}},
-		"only a Lease":                  {build: func(l lab) { l.lease("pod", time.Second) }, want: "operator-running baremetal-operator"},
+		"only a Lease":                  {build: func(l lab) { l.lease("pod", 90*time.Second) }, want: "operator-running baremetal-operator"},
 		"only a webhook that answers":   {func(l lab) { l.webhook(failOpen) }, []DryRun{answered}, "operator-running baremetalhosts.metal3.io"},
 		"a webhook that it left behind": {build: func(l lab) { l.operator("d", "0", "", ""); l.webhook(failClosed) }, want: "webhook-down hooks"},
 		"in a first snapshot": {build: func(l lab) {

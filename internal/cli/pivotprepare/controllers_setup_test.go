@@ -54,7 +54,9 @@ var (
 	operator = &release{
 		tool: "baremetal-operator", module: "github.com/metal3-io/baremetal-operator", crds: "config/base/crds/bases", webhooks: "config/base/webhook/manifests.yaml",
 		prefix: "baremetal-operator", image: "quay.io/metal3-io/baremetal-operator",
-		flags: strings.Fields("--test-mode --enable-leader-election --metrics-addr=0 --kube-api-qps=200 --kube-api-burst=400"),
+		// It exits if it cannot renew its Lease, for which a loaded machine needs longer than the usual 10 seconds.
+		flags: strings.Fields("--test-mode --metrics-addr=0 --kube-api-qps=200 --kube-api-burst=400 " +
+			"--enable-leader-election --lease-duration-seconds=600 --renew-deadline-seconds=500 --retry-period-seconds=5"),
 	}
 	releases = []*release{clusterAPI, capm3, operator}
 )
@@ -198,10 +200,10 @@ func (m *managementCluster) runDeployments(t *testing.T) {
 	for _, r := range releases {
 		o := m.deployment(t, r)
 		d := decode[appsv1.Deployment](t, o)
-		switch replicas := *d.Spec.Replicas; {
-		case replicas == d.Status.Replicas:
+		switch *d.Spec.Replicas {
+		case d.Status.Replicas:
 			continue
-		case replicas == 0:
+		case 0:
 			m.stop(t, r)
 		default:
 			m.start(t, r)

@@ -62,7 +62,7 @@ func Reassess(ctx context.Context, q Question) (Assessed, error) {
 	return afterPreparing(in, pivot.Assess(in.Source, in.Target, in.Request)), nil
 }
 
-// operatorTimeout outlasts the Lease of an operator that was killed.
+// operatorTimeout outlasts the default Lease of an operator that was killed.
 const operatorTimeout = 90 * time.Second
 
 // awaitOperator gives up without an error, since the assessment then says that the operator runs.
