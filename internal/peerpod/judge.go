@@ -14,7 +14,7 @@ import (
 type decision struct {
 	verdict Verdict
 	reason  string
-	// user is the pod that has the VM in use. guess is set, to the evidence, if no current PeerPod says so.
+	// user is the pod that has the VM in use. guess is set, to the evidence, if no PeerPod says so.
 	user  podKey
 	guess string
 	// mayBeElsewhere is as in Judgement.
@@ -101,19 +101,17 @@ func (j *joined) judge(m *machine) decision {
 		case !needed || slices.Contains(j.unreadable, r.cluster):
 		case m.State == vm.Gone:
 			return unknown("the VM is gone, but " + evidence)
+		case sandboxReady(r.pod()).Sub(createdAt(r.Object)) > longestBoot:
+			return unknown(evidence + ", but its sandbox came up long after its PeerPod named this VM, which has probably leaked")
 		default:
-			d := decision{verdict: InUse, reason: evidence + ", and its PeerPod names this VM", user: r.podKey()}
-			if sandboxReady(r.pod()).Sub(createdAt(r.Object)) > longestBoot {
-				d.guess = d.reason + ", though the pod has had a new sandbox since"
-			}
-			return d
+			return decision{verdict: InUse, reason: evidence + ", and its PeerPod names this VM", user: r.podKey()}
 		}
 	}
 	if len(m.records) == 0 && !j.taggedForeign(m) {
 		if pod, fits := j.fittingPod(m); fits {
 			evidence := "it has no PeerPod, and its name and age fit " + pod.String() + j.where(pod.cluster)
-			if sandboxDown(pod.Object) && !j.young(m) {
-				return unknown(evidence + "; but that pod has no sandbox, so the VM has probably leaked")
+			if j.fitsNoSandbox(m) && !j.young(m) {
+				return unknown(evidence + "; but no sandbox of such a pod came up with it, so it has probably leaked")
 			}
 			return decision{verdict: InUse, reason: evidence, user: pod.key(), guess: evidence}
 		}

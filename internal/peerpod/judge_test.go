@@ -162,7 +162,7 @@ var table = []struct {
 		w.taggedVM("i-1", "web", old, "here")
 		w.readyPodOfClass("a/db", old, "secure")
 		w.paired("i-2", "a/db")
-	}, verdicts{"i-1": InUse, "i-2": InUse}},
+	}, verdicts{"i-1": Unknown, "i-2": InUse}},
 	{"a pod keeps no VM that is older than itself", func(w *world) {
 		aged(w.pod("a/web", "Running"), time.Hour)
 		w.vm("i-1", "web", old)
@@ -189,7 +189,7 @@ var table = []struct {
 		w.readyPod("a/web", time.Hour)
 		w.paired("i-1", "a/web")
 		w.vm("i-2", "web", time.Hour+time.Minute)
-	}, verdicts{"i-1": Unknown, "i-2": Unknown}},
+	}, verdicts{"i-1": Unknown, "i-2": InUse}},
 	{"a long name is cut", func(w *world) {
 		name := strings.Repeat("web.", 15)
 		w.pod("a/"+name+"0", "Running")
@@ -213,7 +213,7 @@ var table = []struct {
 		w.taggedVM("i-2", "web", 2*old, "here")
 		w.taggedVM("i-3", "web", old+time.Minute, "here")
 		w.taggedVM("i-4", "web", old, "here")
-	}, verdicts{"i-1": Dangling, "i-2": Unknown, "i-3": Dangling, "i-4": Unknown}},
+	}, verdicts{"i-1": Dangling, "i-2": InUse, "i-3": Dangling, "i-4": Unknown}},
 	{"nor does a pod with two VMs", func(w *world) {
 		restart(w, time.Minute)
 		w.pod("b/web", "Running")

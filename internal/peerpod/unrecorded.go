@@ -56,6 +56,14 @@ func (j *joined) startedWith(p pod, m *machine) bool {
 		!slices.ContainsFunc(j.recordsOfPod[p.key()], func(r *record) bool { return justBefore(createdAt(r.Object)) && r.supersedes(m) })
 }
 
+// fitsNoSandbox reports whether every pod that could have the VM is known to have no sandbox, or one from another time.
+func (j *joined) fitsNoSandbox(m *machine) bool {
+	return !m.Created.IsZero() && !slices.ContainsFunc(j.podsOfStem[m.stem], func(p pod) bool {
+		untold := p.sandboxReady.IsZero() && !sandboxDown(p.Object)
+		return j.startedWith(p, m) || untold && !p.ordinary && p.predates(m)
+	})
+}
+
 // supersedes reports whether the PeerPod shows its pod to have a running VM that is no older than this one.
 func (r *record) supersedes(m *machine) bool {
 	return r.trusted() && r.machine != nil && r.machine.State == vm.Running && !r.machine.Created.Before(m.Created)
