@@ -11,7 +11,9 @@ var helmReleases = family{checks: helm.Checks, needs: helm.Needs(), run: (*pass)
 func (o Options) RunsHelm() bool { return o.runsAny(helmReleases) }
 
 func (p *pass) checkReleases() {
-	findings, gaps := helm.NewIndex(p.inv).Audit()
+	ix := helm.NewIndex(p.inv)
+	findings, gaps := ix.Audit()
+	findings = append(findings, ix.Stuck(p.options.StuckAfter)...)
 	p.Gaps = append(p.Gaps, gaps...)
 	for _, f := range findings {
 		var labels inventory.Pairs

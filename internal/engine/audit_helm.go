@@ -6,25 +6,22 @@ import (
 	"slices"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/helm"
+	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/selection"
 )
 
 // confirmRounds is how often a release that keeps changing is read before it becomes a gap.
 const confirmRounds = 3
 
-// followReleases reads what Helm's checks need from outside the namespace. For
-// one whose releases keep to themselves, that is nothing.
+// followReleases reads what Helm's checks need from outside the namespace. Where Helm is not in use, that is nothing.
 func (found *inspection) followReleases(ctx context.Context, targets []selection.Target) {
 	if found.namespace == "" {
 		return
 	}
 	stored := recordsOf(found.Reading)
-	// Any release may list an object, and only its records say so. That search is made for
-	// objects asked about by name. Where it is not allowed, the namespace's own answer stands.
-	if slices.ContainsFunc(targets, func(t selection.Target) bool { return t.Name != "" }) &&
-		slices.ContainsFunc(found.selection.Objects(found.Inventory), helm.NamesRelease) {
-		stored.fetchAll(ctx, "")
-	}
+	// For objects that are asked about by name, every release's history is searched.
+	searched := slices.ContainsFunc(targets, func(t selection.Target) bool { return t.Name != "" }) &&
+		slices.ContainsFunc(found.selection.Objects(found.Inventory), helm.NamesRelease) && len(stored.fetchAll(ctx, "").gaps) == 0
 	ix := helm.NewIndex(found.Inventory)
 	if unrecorded := ix.Unrecorded(); len(unrecorded) > 0 {
 		for namespace, names := range unrecorded {
@@ -35,6 +32,11 @@ func (found *inspection) followReleases(ctx context.Context, targets []selection
 	// The release is gone, or a tool such as Flux stores it in a third namespace.
 	if names := slices.Concat(slices.Collect(maps.Values(ix.Unrecorded()))...); len(names) > 0 {
 		found.AddGaps(slices.Concat(stored.list(ctx, "").gaps, stored.fetch(ctx, "", names...))...)
+		ix = helm.NewIndex(found.Inventory)
+	}
+	// Any release may list an object here, and only its records say so. The history of one that does is read when that is confirmed.
+	if !searched && ix.InUse() {
+		found.AddGaps(stored.fetchUnsuperseded(ctx, "")...)
 		ix = helm.NewIndex(found.Inventory)
 	}
 	_ = found.Confirm(ctx, ix.Unlooked(), found.needs) // what ctx's end leaves unread is a gap
@@ -53,7 +55,8 @@ func (found *inspection) confirmReleases(ctx context.Context) {
 			namespaces = ix.StoredIn(names)
 		}
 		before := found.refreshRecords(ctx, namespaces, names)
-		learnt := found.Rediscover(ctx, keys)
+		before.gaps = append(before.gaps, found.completeHistories(ctx, names)...)
+		found.Rediscover(ctx, keys)
 		_ = found.Confirm(ctx, keys, found.needs) // what ctx's end leaves unread is doubted
 		after := found.refreshRecords(ctx, namespaces, names)
 		if gaps := slices.Concat(before.gaps, after.gaps); len(gaps) > 0 {
@@ -63,9 +66,7 @@ func (found *inspection) confirmReleases(ctx context.Context) {
 		}
 
 		checked := suspects
-		if learnt || len(before.moved)+len(after.moved) > 0 {
-			ix = helm.NewIndex(found.Inventory)
-		}
+		ix = helm.NewIndex(found.Inventory)
 		suspects, unsettled = ix.Suspects(), nil
 		for key, involved := range suspects {
 			if slices.ContainsFunc(involved, func(name string) bool {
@@ -86,4 +87,12 @@ func (found *inspection) refreshRecords(ctx context.Context, namespaces, names [
 		result.moved, result.gaps = append(result.moved, part.moved...), append(result.gaps, part.gaps...)
 	}
 	return result
+}
+
+// completeHistories reads those records of the named releases of which only the metadata was listed.
+func (found *inspection) completeHistories(ctx context.Context, names []string) (gaps []inventory.Gap) {
+	for _, store := range helm.NewIndex(found.Inventory).PartlyRead(names) {
+		gaps = append(gaps, recordsOf(found.Reading).fetch(ctx, store.Namespace, store.Name)...)
+	}
+	return gaps
 }

@@ -90,13 +90,18 @@ func (r records) fetchCurrent(ctx context.Context, namespace string) []inventory
 	if len(gaps) == len(r.drivers) {
 		return gaps
 	}
-	recent, _ := labels.NewRequirement("status", operator.NotEquals, []string{"superseded"}) // constant, and valid
-	gaps = append(gaps, r.merge(ctx, namespace, helm.RecordSelector.Add(*recent), helm.Needs()).gaps...)
+	gaps = append(gaps, r.fetchUnsuperseded(ctx, namespace)...)
 	var names []string
 	for _, record := range helm.NewIndex(r.Inventory).UnreadCurrent() {
 		names = append(names, helm.StoreOf(record).Name)
 	}
 	return append(gaps, r.fetch(ctx, namespace, names...)...)
+}
+
+// fetchUnsuperseded is one list for each driver, which brings about one record of each release.
+func (r records) fetchUnsuperseded(ctx context.Context, namespace string) []inventory.Gap {
+	recent, _ := labels.NewRequirement("status", operator.NotEquals, []string{"superseded"}) // constant, and valid
+	return r.merge(ctx, namespace, helm.RecordSelector.Add(*recent), helm.Needs()).gaps
 }
 
 // selectorsOf leaves out a name that cannot be a label's value, since no record has it.

@@ -42,7 +42,15 @@ func TransferToRelease(ctx context.Context, from source.Source, request ReleaseT
 			stored.fetchAll(ctx, namespace)
 		}
 	}
-	p, gaps, err := helm.NewIndex(stored.Inventory).Transfer(objects, request.To)
+	ix := helm.NewIndex(stored.Inventory)
+	p, gaps, err := ix.Transfer(objects, request.To)
+	if err == nil && request.Rendered != nil {
+		for o, body := range bodiesOf(ctx, stored.Reading, objects) {
+			if conflict := ix.TransferConflict(*request.Rendered, request.To, o, body); conflict != "" {
+				p.Warn(conflict)
+			}
+		}
+	}
 	return Answer{Inventory: stored.Inventory, Covered: len(objects), Gaps: append(unlisted, gaps...)}, p, err
 }
 

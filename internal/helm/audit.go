@@ -28,6 +28,7 @@ func (ix *Index) Audit() ([]finding.Finding, []inventory.Gap) {
 		a.hookCollisions(release)
 		if a.inScope(release) {
 			a.unreadableRecords(release)
+			a.unservedKinds(release)
 			a.missingObjects(release)
 		}
 	}
@@ -118,6 +119,9 @@ func (a *audit) missingObjects(release *Release) {
 		return
 	}
 	reported := map[inventory.Key]bool{}
+	for _, entry := range a.unserved(deployed) { // no upgrade brings those back
+		reported[a.key(entry, release.Namespace)] = true
+	}
 	for _, entry := range deployed.Objects {
 		key := a.key(entry, release.Namespace)
 		if a.inv.Get(key) != nil || mayVanish(key.GroupKind) || reported[key] || a.emptying(key.Namespace) ||

@@ -174,7 +174,7 @@ func TestAudit(t *testing.T) {
 		{name: "missing, also with its CRD", build: func(w world) {
 			w.revision("shop/a", 1, "deployed", "ConfigMap x", "ConfigMap x", "Widget w")
 		}, want: []string{
-			"warning helm-object-missing ConfigMap shop/x by shop/a", "warning helm-object-missing Widget shop/w by shop/a",
+			"error helm-kind-unserved Secret shop/sh.helm.release.v1.a.v1 by shop/a", "warning helm-object-missing ConfigMap shop/x by shop/a",
 		}},
 		{name: "not missing while or after an upgrade drops it", build: func(w world) {
 			w.revision("shop/a", 1, "deployed", "ConfigMap x")

@@ -10,9 +10,16 @@ const (
 	ReleaseGone      = "helm-release-gone"
 	ObjectMissing    = "helm-object-missing"
 	RecordUnreadable = "helm-record-unreadable"
+	ReleaseStuck     = "helm-release-stuck"
+	KindUnserved     = "helm-kind-unserved"
 
-	DeletesForeign   = "helm-deletes-foreign"
-	DeletesProtected = "helm-deletes-protected"
+	DeletesForeign = "helm-deletes-foreign"
+	DeletesWanted  = "helm-deletes-wanted"
+	FailureDeletes = "helm-failure-deletes"
+	ApplyConflict  = "helm-apply-conflict"
+
+	// CheckPrefix goes before the names of package gate's checks.
+	CheckPrefix = "helm-"
 )
 
 // Checks are those of an audit.
@@ -47,9 +54,19 @@ var Checks = []finding.Check{
 		Doc:    "A Helm release record cannot be decoded",
 		Repair: "Restore the record from a backup, or delete it if it is an old revision",
 	},
+	{
+		Name: ReleaseStuck, Severity: "warning",
+		Doc:    "A Helm release has been pending or uninstalling for longer than `--stuck-after`",
+		Repair: "A rollback or an uninstall ends it. The remedy is the `helm-check` that says what that would delete",
+	},
+	{
+		Name: KindUnserved, Severity: "error",
+		Doc:    "A current Helm revision lists a kind or a version that the cluster does not serve, so Helm fails on the release. `helm-check` reports it too",
+		Repair: "Serve it again. If the kind is gone at every version, `fix` takes its objects out of the records",
+	},
 }
 
-// GateChecks are those of helm-check.
+// GateChecks are those of helm-check, beside package gate's.
 var GateChecks = []finding.Check{
 	{
 		Name: DeletesForeign, Severity: "error",
@@ -57,8 +74,18 @@ var GateChecks = []finding.Check{
 		Repair: "`fix` or `transfer --to-release` takes it out of this release's records",
 	},
 	{
-		Name: DeletesProtected, Severity: "error",
-		Doc:    "The helm command would delete an object of a kind given to `--protect`",
-		Repair: "Keep it in the chart, or give it `helm.sh/resource-policy: keep` there first",
+		Name: DeletesWanted, Severity: "error",
+		Doc:    "An object's apiVersion changes, and Helm is 4.0.0 to 4.1.0, which then delete it, or of an unknown version",
+		Repair: "Use another Helm, or annotate the live object with `helm.sh/resource-policy: keep`",
+	},
+	{
+		Name: FailureDeletes, Severity: "error",
+		Doc:    "The helm command adopts an object, and has `--atomic` or `--rollback-on-failure`, so a failure would delete it",
+		Repair: "Leave that flag off this once",
+	},
+	{
+		Name: ApplyConflict, Severity: "error; warning if Helm's version or flags are not known",
+		Doc:    "Helm 4 would adopt an object, and change a field that another field manager has set",
+		Repair: "Give helm `--force-conflicts`",
 	},
 }

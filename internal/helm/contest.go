@@ -17,7 +17,7 @@ type contest struct {
 	holder ID
 	own    claim // the holder's, if a current revision makes it
 	rivals []claim
-	// doubt, if set, says why only the user can tell whose the object is, and likeliest is then the best guess.
+	// doubt, if set, says why only the user can tell whose the object is, and likeliest is then the best guess, if there is one.
 	doubt     string
 	likeliest ID
 }
@@ -41,24 +41,63 @@ func (ix *Index) contest(o *inventory.Object) contest {
 	result.own = current[place]
 	// An upgrade by Helm 3 adopts a custom resource without annotating it, and any upgrade of the old release takes an object back.
 	for _, c := range current[:place] {
-		if c.since(o) > max(result.own.since(o), o.Created) && c.deployed() {
+		if c.since(o) > max(result.own.since(o), o.Created) && c.mayHaveAdopted() && c.knowsStart() {
 			result.likeliest = c.release().ID
 			result.doubt = fmt.Sprintf("names Helm release %s, though release %s may have adopted it since", holder, result.likeliest)
+			return result
+		}
+	}
+	for _, c := range current {
+		if c.release().ID != holder && c.mayHaveAdopted() && !c.surelyBefore(result.own) {
+			result.doubt = fmt.Sprintf("names Helm release %s, but the records no longer show whether that or %s adopted it last", holder, c.release())
 			break
 		}
 	}
 	return result
 }
 
-// since is when the release last began to list the object, in Unix seconds. Where
-// --history-max has pruned that, it is taken to be soon after the object was created.
-func (c claim) since(o *inventory.Object) int64 {
+func (c claim) mayHaveAdopted() bool { return c.deployed() && c.release().copyOf == nil }
+
+// start returns the first revision of the run that lists the object. Pruned says that --history-max may have taken an earlier one.
+func (c claim) start() (first listing, pruned bool) {
 	newest := c[len(c)-1].Revision
 	without := c.release().newest(func(rev *revision) bool {
 		return rev.Revision < newest && rev.readable() && rev.Status != statusFailed && c.in(rev) == nil
 	})
-	first := c[slices.IndexFunc(c, func(l listing) bool { return without == nil || l.Revision > without.Revision })]
-	if without == nil && c.release().revisions[0].Revision > 1 {
+	first = c[slices.IndexFunc(c, func(l listing) bool { return without == nil || l.Revision > without.Revision })]
+	return first, without == nil && c.release().revisions[0].Revision > 1
+}
+
+// restored reports whether the record was created long after Helm wrote it, so that its age says nothing.
+func (r *revision) restored() bool {
+	return r.writtenAt() > 0 && r.object.Created-r.writtenAt() > int64(longestOperation.Seconds())
+}
+
+func (c claim) knowsStart() bool {
+	first, pruned := c.start()
+	return !pruned && !first.restored()
+}
+
+// surelyBefore reports whether the records rule out that this release began to list the object after the other.
+func (c claim) surelyBefore(other claim) bool {
+	first, pruned := c.start()
+	otherFirst, otherPruned := other.start()
+	switch {
+	case first.restored() || otherFirst.restored():
+		// Helm's own stamp is no earlier than the revision, and is moved only when the next supersedes it.
+		return !otherPruned && otherFirst.Status == statusDeployed && first.writtenAt() > 0 && first.writtenAt() < otherFirst.writtenAt()
+	case pruned:
+		return !otherPruned && first.object.Created <= otherFirst.object.Created
+	default:
+		return true
+	}
+}
+
+// since is when the release last began to list the object, in Unix seconds. Where
+// --history-max has pruned that, it is taken to be soon after the object was created.
+func (c claim) since(o *inventory.Object) int64 {
+	first, pruned := c.start()
+	if pruned {
 		return min(first.object.Created, o.Created+1)
 	}
 	return first.object.Created
@@ -69,10 +108,28 @@ func (c claim) deployed() bool {
 }
 
 func (c contest) remedy(o *inventory.Object) string {
-	if c.doubt != "" {
+	switch {
+	case c.doubt == "":
+		return finding.Remedy("fix", o)
+	case c.likeliest == ID{}:
+		return ""
+	default:
 		return transferCommand(o, c.likeliest)
 	}
-	return finding.Remedy("fix", o)
+}
+
+// choices ends a sentence with the command for each release, where none is the likeliest.
+func (c contest) choices(o *inventory.Object) string {
+	if c.likeliest != (ID{}) {
+		return ""
+	}
+	commands := []string{"'" + transferCommand(o, c.holder) + "'"}
+	for _, rival := range c.rivals {
+		if rival.current() {
+			commands = append(commands, "'"+transferCommand(o, rival.release().ID)+"'")
+		}
+	}
+	return ", with " + strings.Join(commands, " or ")
 }
 
 // contested reports Contested and RollbackHazard.
@@ -98,11 +155,14 @@ func (a *audit) contested(o *inventory.Object) {
 			f.Check, f.Severity = RollbackHazard, finding.Info
 			f.Message = fmt.Sprintf("%s %s, but the history of release %s lists it. %s",
 				o, cmp.Or(c.doubt, "belongs to Helm release "+c.holder.String()), other, threatOfHistory(o, rival))
+		case c.doubt == "" && other.copyOf != nil:
+			f.Message = fmt.Sprintf("%s belongs to Helm release %s, but the copy of the records of %s in namespace %s lists it too. %s",
+				o, c.holder, other.copyOf, other.Store.Namespace, threat(o, rival))
 		case c.doubt == "":
 			f.Message = fmt.Sprintf("%s belongs to Helm release %s, but release %s still lists it. %s", o, c.holder, other, threat(o, rival))
 		default:
-			f.Message = fmt.Sprintf("%s %s. Both %s and %s list it. %s %s Choose one to keep it.",
-				o, c.doubt, c.holder, other, threat(o, c.own), threat(o, rival))
+			f.Message = fmt.Sprintf("%s %s. Both %s and %s list it. %s %s Choose one to keep it%s.",
+				o, c.doubt, c.holder, other, threat(o, c.own), threat(o, rival), c.choices(o))
 		}
 		a.report(f, rival.release().ID)
 	}

@@ -3,5 +3,5 @@
 // annotations and in each revision's manifest, and deletes by the manifest alone.
 //
 // It does no I/O, and imports only the value packages: inventory, finding, plan,
-// graph and text. It does not import Helm.
+// graph and text, with rbac and the controllers' values. It does not import Helm.
 package helm

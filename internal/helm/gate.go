@@ -2,10 +2,10 @@ package helm
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
@@ -31,6 +31,8 @@ func (t target) reason(verb Verb) string {
 	switch {
 	case t.byHook:
 		return "a hook of that name replaces it"
+	case t.movesTo != "":
+		return "its apiVersion changes, which Helm 4.0.0 to 4.1.0 take for its removal"
 	case verb == Upgrade:
 		return "the next manifest lacks it"
 	case verb == Rollback:
@@ -38,38 +40,6 @@ func (t target) reason(verb Verb) string {
 	default:
 		return "the release lists it"
 	}
-}
-
-// revertsOnFailure are Helm 3's and Helm 4's names for one flag.
-const revertsOnFailure = "--atomic or --rollback-on-failure"
-
-// Added lists the objects of an install or an upgrade that the revision from which it starts lacks.
-func (ix *Index) Added(op Operation) []inventory.Key {
-	if op.Verb != Install && op.Verb != Upgrade {
-		return nil
-	}
-	listed := map[inventory.Key]bool{}
-	if op.from != nil {
-		for _, key := range ix.Keys(op.from.Manifest, op.Release.Namespace) {
-			listed[key] = true
-		}
-	}
-	return slices.DeleteFunc(ix.Keys(op.to, op.Release.Namespace), func(key inventory.Key) bool { return listed[key] })
-}
-
-// AdoptionWarning names those of the added objects that exist, if any do.
-func (ix *Index) AdoptionWarning(op Operation) string {
-	var adopted []string
-	for _, key := range ix.Added(op) {
-		if o := ix.inv.Get(key); o != nil && (op.Verb == Install || !keptOnUpdate(o)) {
-			adopted = append(adopted, o.String())
-		}
-	}
-	if len(adopted) == 0 {
-		return ""
-	}
-	return fmt.Sprintf("Release %s would take on what exists already: %s. Do not run it with %s: a failure could delete that.",
-		op.Release, text.List(adopted, namedInASentence), revertsOnFailure)
 }
 
 // Unproven are the gaps left by those of the names that were not proved absent.
@@ -83,17 +53,60 @@ func (ix *Index) Unproven(keys []inventory.Key) []inventory.Gap {
 	return gaps
 }
 
-// Gate judges all that an operation would delete, and what would go with that. The
-// release's own objects and unannotated ones are ordinary deletions, unless their kind is protected.
-func (ix *Index) Gate(op Operation, doomed []finding.Affected, protected []schema.GroupKind) ([]finding.Finding, []inventory.Gap) {
+// Made returns a test of whether the operation's release made an object itself.
+func (ix *Index) Made(op Operation) func(*inventory.Object) bool {
+	listed, hooks := map[inventory.Key]bool{}, map[inventory.Key]bool{}
+	all := slices.Clone(op.to.Hooks)
+	if op.release != nil {
+		for _, rev := range op.release.revisions {
+			all = append(all, rev.Hooks...)
+		}
+	}
+	for _, op := range op.placements() {
+		maps.Copy(listed, ix.keySet(op.to, op.Release.Namespace))
+		if op.from != nil {
+			maps.Copy(listed, ix.keySet(op.from.Manifest, op.Release.Namespace))
+		}
+		for _, hook := range all {
+			hooks[ix.key(hook.Entry, op.Release.Namespace)] = true
+		}
+	}
+	return func(o *inventory.Object) bool {
+		id, _ := ix.annotated(o)
+		return id == op.Release || listed[o.Key()] || hooks[o.Key()] && o.Annotations.Has("helm.sh/hook") ||
+			op.release != nil && IsRecord(o) && StoreOf(o) == op.release.Store
+	}
+}
+
+// Spare returns a function that gives the command after which the operation leaves an object alone, or "".
+// An uninstall and a hook heed no annotation on a live object.
+func (ix *Index) Spare(op Operation) func(*inventory.Object) string {
+	heeds := map[inventory.Key]bool{}
+	for _, target := range ix.targets(op) {
+		heeds[target.Key] = op.Verb != Uninstall && !target.byHook
+	}
+	return func(o *inventory.Object) string {
+		if !heeds[o.Key()] {
+			return ""
+		}
+		return text.Command(slices.Concat([]string{"kubectl", "annotate", "--overwrite"}, o.Ref().Args(), []string{policyAnnotation + "=keep"})...)
+	}
+}
+
+// Objections finds, in all that an operation would delete, what is another release's and what the chart still has.
+func (ix *Index) Objections(op Operation, doomed []finding.Affected) ([]finding.Finding, []inventory.Gap) {
 	if len(doomed) == 0 {
 		return nil, nil
 	}
 	deletes, _ := ix.Deletes(op)
-	direct := map[*inventory.Object]bool{}
+	direct, movesTo := map[*inventory.Object]bool{}, map[inventory.Key]string{}
 	for _, request := range deletes {
 		direct[request.Object] = true
 	}
+	for _, target := range ix.targets(op) {
+		movesTo[target.Key] = target.movesTo
+	}
+	spare := ix.Spare(op)
 	var findings []finding.Finding
 	var going []*inventory.Object
 	for _, d := range doomed {
@@ -102,17 +115,20 @@ func (ix *Index) Gate(op Operation, doomed []finding.Affected, protected []schem
 			continue
 		}
 		going = append(going, o)
-		report := func(check string, release ID, why, remedy string) {
+		report := func(check string, release ID, message, remedy string) {
 			findings = append(findings, finding.Finding{
-				Check: check, Severity: finding.Error, Object: d.Object, Owner: new(release.Ref()), Outcome: d.Outcome, Remedy: remedy,
-				Message: fmt.Sprintf("%s %s, and %s.", o, why, howDoomed(op, d, direct[o])),
+				Check: check, Severity: finding.Error, Object: d.Object, Owner: new(release.Ref()), Outcome: d.Outcome, Remedy: remedy, Message: message,
 			})
 		}
 		if other, why := ix.foreign(o, op.Release, direct[o]); why != "" {
-			report(DeletesForeign, other, why, ix.rescue(o, op.Release, other, direct[o]))
+			report(DeletesForeign, other, fmt.Sprintf("%s %s, and %s.", o, why, howDoomed(op, d, direct[o])), ix.rescue(o, op.Release, other, direct[o]))
 		}
-		if slices.Contains(protected, o.GroupKind()) {
-			report(DeletesProtected, op.Release, "is of a protected kind", "")
+		if to := movesTo[o.Key()]; to != "" && direct[o] {
+			advice := "Use Helm 4.1.1 or later, or Helm 3."
+			if op.client.version() == nil {
+				advice = "Helm's version is not known: give it with --helm-version."
+			}
+			report(DeletesWanted, op.Release, fmt.Sprintf("%s moves to %s, and Helm 4.0.0 to 4.1.0 then delete it, though the chart still has it. %s", o, to, advice), spare(o))
 		}
 	}
 	return findings, ix.unseenRivals("another Helm release may list what would be deleted", Namespaces(going, op.Release))
@@ -134,7 +150,7 @@ func (ix *Index) foreign(o *inventory.Object, self ID, direct bool) (other ID, w
 	id, names := ix.named(o)
 	if direct {
 		// Helm takes it from under its owner, so annotations that it may have inherited count too.
-		id, names = annotated(o)
+		id, names = ix.annotated(o)
 	}
 	if names && id != self {
 		return id, "belongs to release " + id.String()
@@ -157,7 +173,7 @@ func (ix *Index) rescue(o *inventory.Object, self, other ID, direct bool) string
 	if !direct || !slices.ContainsFunc(ix.listedBy[o.Key()], func(l listing) bool { return l.release.ID == self }) {
 		return ""
 	}
-	if c := ix.contest(o); c.holder == other && c.doubt == "" {
+	if c := ix.contest(o); (c.holder == other || ix.isCopy(other)) && c.doubt == "" {
 		return finding.Remedy("fix", o)
 	}
 	return transferCommand(o, other)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
@@ -50,6 +51,7 @@ func TestDeletes(t *testing.T) {
 		"an uninstall heeds the stored policy": {release.Uninstall, []string{"first", "failed", "live-keep"}},
 	} {
 		op, err := test.operation()
+		op = op.By(Client{Version: func() *version.Version { return version.MajorMinor(4, 2) }})
 		deletes, _ := ix.Deletes(op)
 		var got []string
 		for _, request := range deletes {
@@ -92,7 +94,7 @@ func TestGate(t *testing.T) {
 		"error helm-deletes-foreign Secret shop/named by shop/c",
 		"error helm-deletes-foreign Secret shop/sh.helm.release.v1.b.v2 by shop/b",
 	}
-	got := summarise(NewIndex(w.inv).Gate(Operation{Release: id("shop/a")}, doomed, nil))
+	got := summarise(NewIndex(w.inv).Objections(Operation{Release: id("shop/a")}, doomed))
 	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
@@ -108,7 +110,7 @@ func TestAnOwnerDoesNotHideADirectDeletion(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	found, _ := ix.Gate(op, []finding.Affected{{Object: x.Ref(), Outcome: finding.Settled(finding.Deleted)}}, nil)
+	found, _ := ix.Objections(op, []finding.Affected{{Object: x.Ref(), Outcome: finding.Settled(finding.Deleted)}})
 	if len(found) != 1 || found[0].Remedy != "kubectl owner transfer secret/x -n shop --to-release shop/b" {
 		t.Errorf("got %+v", found)
 	}

@@ -58,6 +58,12 @@ func NewIndex(inv *inventory.Inventory) *Index {
 	for _, release := range ix.releases {
 		ix.add(release)
 	}
+	for _, namesakes := range ix.byName {
+		markCopies(namesakes)
+	}
+	for _, release := range ix.releases {
+		ix.addListings(release)
+	}
 	return ix
 }
 
@@ -69,6 +75,9 @@ func (ix *Index) add(release *Release) {
 		release.Namespace = cmp.Or(read.Namespace, release.Namespace)
 	}
 	ix.byName[release.Name] = append(ix.byName[release.Name], release)
+}
+
+func (ix *Index) addListings(release *Release) {
 	for _, rev := range release.revisions {
 		for i := range rev.Objects {
 			key := ix.key(rev.Objects[i], release.Namespace)
@@ -80,7 +89,7 @@ func (ix *Index) add(release *Release) {
 // key is the object that an entry means, at any version. Its namespace defaults
 // to the release's, and means nothing on a cluster-scoped kind.
 func (ix *Index) key(entry Entry, releaseNamespace string) inventory.Key {
-	kind := schema.FromAPIVersionAndKind(entry.APIVersion, entry.Kind).GroupKind()
+	kind := entry.groupKind()
 	if !ix.isNamespaced(kind) {
 		return inventory.Key{GroupKind: kind, Name: entry.Name}
 	}
@@ -161,7 +170,7 @@ func (ix *Index) listsNow(id ID, key inventory.Key) bool {
 // named returns the release that the object names in its own right. Controllers
 // copy annotations to children, and old ReplicaSets keep their copy for good.
 func (ix *Index) named(o *inventory.Object) (ID, bool) {
-	id, names := annotated(o)
+	id, names := ix.annotated(o)
 	if !names || len(o.Owners) == 0 ||
 		slices.ContainsFunc(ix.listedBy[o.Key()], func(l listing) bool { return l.release.ID == id }) {
 		return id, names
@@ -171,7 +180,7 @@ func (ix *Index) named(o *inventory.Object) (ID, bool) {
 	}
 	for _, ref := range o.Owners {
 		if owner := ix.inv.ByUID(ref.UID); owner != nil {
-			if parents, _ := annotated(owner); parents == id {
+			if parents, _ := ix.annotated(owner); parents == id {
 				return ID{}, false
 			}
 		}

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"go.yaml.in/yaml/v2"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 const (
@@ -26,8 +27,12 @@ const (
 type Manifest struct {
 	Objects []Entry `json:"objects,omitempty"`
 	Hooks   []Hook  `json:"hooks,omitempty"`
-	// Specs are set only in an operation's manifests.
-	Specs []EntrySpec `json:"-"`
+	// Specs and Access are set only in an operation's manifests, and Rendered only in an upgrade's next one.
+	Specs    []EntrySpec        `json:"-"`
+	Access   []Access           `json:"-"`
+	Rendered map[Entry]Rendered `json:"-"`
+	// FromDryRun says that helm upgrade itself rendered it, and not helm template.
+	FromDryRun bool `json:"-"`
 }
 
 // Entry is one object of a manifest, as written there.
@@ -38,6 +43,10 @@ type Entry struct {
 	Name       string `json:"name"`
 	// Keep says that an uninstall spares it: its document has a resource policy, of whatever value.
 	Keep bool `json:"keep,omitempty"`
+}
+
+func (e Entry) groupKind() schema.GroupKind {
+	return schema.FromAPIVersionAndKind(e.APIVersion, e.Kind).GroupKind()
 }
 
 func (e Entry) overlong() bool {

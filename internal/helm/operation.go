@@ -43,6 +43,27 @@ type Operation struct {
 
 	from *revision // nil where Helm has nothing to delete from
 	to   Manifest
+	// release is nil for a first install, and target is set only for a rollback.
+	release *Release
+	target  *revision
+	client  Client
+}
+
+// placements is the operation once for each namespace that it may give to objects with none. Where the records are
+// stored apart, a tool such as Flux uses the release's, and helm itself uses that of the records.
+func (op Operation) placements() []Operation {
+	if op.release == nil || op.release.Store.Namespace == op.Release.Namespace {
+		return []Operation{op}
+	}
+	byHelm := op
+	byHelm.Release.Namespace = op.release.Store.Namespace
+	return []Operation{op, byHelm}
+}
+
+// Failing is the operation as one that fails before it changes anything.
+func (op Operation) Failing() Operation {
+	op.from, op.to = nil, Manifest{}
+	return op
 }
 
 // runs reports whether the operation may run the hook. With --install, the upgrade of an uninstalled release is an install.
@@ -59,7 +80,7 @@ func FirstInstall(id ID, next Manifest) Operation {
 func (r *Release) Upgrade(next Manifest) (Operation, error) {
 	switch {
 	case r.busy():
-		return Operation{}, fmt.Errorf("%w: what an upgrade deletes depends on how it ends", r.editable())
+		return Operation{}, r.editable()
 	case r.uninstalled() && !r.lastDeployed().current():
 		return FirstInstall(r.ID, next), nil
 	}
@@ -78,7 +99,9 @@ func (r *Release) Rollback(number int) (Operation, error) {
 	if err := target.needed(); err != nil {
 		return Operation{}, err
 	}
-	return r.operation(Rollback, r.last(), target.withSpecs(), strconv.Itoa(number))
+	op, err := r.operation(Rollback, r.last(), target.withSpecs(), strconv.Itoa(number))
+	op.target = target
+	return op, err
 }
 
 // Uninstall is helm uninstall.
@@ -86,11 +109,12 @@ func (r *Release) Uninstall() (Operation, error) {
 	if r.uninstalled() {
 		return Operation{Verb: Uninstall, Release: r.ID, Command: r.command(Uninstall)}, nil
 	}
-	return r.operation(Uninstall, r.last(), Manifest{Hooks: r.last().Hooks})
+	last := r.last().withSpecs()
+	return r.operation(Uninstall, r.last(), Manifest{Hooks: last.Hooks, Access: last.Access})
 }
 
 func (r *Release) operation(verb Verb, from *revision, to Manifest, arguments ...string) (Operation, error) {
-	return Operation{Verb: verb, Release: r.ID, Command: r.command(verb, arguments...), from: from, to: to},
+	return Operation{Verb: verb, Release: r.ID, Command: r.command(verb, arguments...), from: from, to: to, release: r},
 		from.needed()
 }
 
@@ -109,30 +133,40 @@ type target struct {
 	inventory.Key
 	// byHook says that a hook of that name replaces it, whatever its resource policy.
 	byHook bool
+	// movesTo is the apiVersion at which the next manifest still has it, if it does.
+	movesTo string
 }
 
 // targets lists what the operation would try to delete, before the live objects' resource policies are known.
-func (ix *Index) targets(op Operation) []target {
-	var targets []target
-	passed := map[inventory.Key]bool{}
-	add := func(entry Entry, byHook bool) {
-		if key := ix.key(entry, op.Release.Namespace); !passed[key] {
-			passed[key] = true
-			targets = append(targets, target{key, byHook})
+func (ix *Index) targets(op Operation) (targets []target) {
+	seen := map[inventory.Key]bool{}
+	add := func(t target) {
+		if !seen[t.Key] {
+			seen[t.Key], targets = true, append(targets, t)
 		}
 	}
-	for _, hook := range op.to.Hooks {
-		if hook.deletes() && op.runs(hook) {
-			add(hook.Entry, true)
+	for _, op := range op.placements() {
+		key := func(entry Entry) inventory.Key { return ix.key(entry, op.Release.Namespace) }
+		for _, hook := range op.to.Hooks {
+			if hook.deletes() && op.runs(hook) {
+				add(target{Key: key(hook.Entry), byHook: true})
+			}
 		}
-	}
-	for _, key := range ix.Keys(op.to, op.Release.Namespace) {
-		passed[key] = true
-	}
-	if op.from != nil {
+		if op.from == nil {
+			continue
+		}
+		next := map[inventory.Key][]string{}
+		for _, entry := range op.to.Objects {
+			next[key(entry)] = append(next[key(entry)], entry.APIVersion)
+		}
 		for _, entry := range op.from.Objects {
-			if op.Verb != Uninstall || !entry.Keep {
-				add(entry, false)
+			switch versions := next[key(entry)]; {
+			case op.Verb == Uninstall && entry.Keep:
+			case len(versions) == 0:
+				add(target{Key: key(entry)})
+			// A rollback by those versions fails on such an object instead.
+			case op.Verb == Upgrade && !slices.Contains(versions, entry.APIVersion) && op.client.comparesVersions():
+				add(target{Key: key(entry), movesTo: versions[0]})
 			}
 		}
 	}

@@ -82,6 +82,8 @@ type Release struct {
 	ID
 	Store     Store
 	revisions []*revision // oldest first
+	// copyOf is set if the records are copies of another release's, as after a restore into another namespace.
+	copyOf *Release
 }
 
 type revision struct {

@@ -32,9 +32,10 @@ type renderedHead struct {
 	APIVersion string `json:"apiVersion"`
 	Kind       string `json:"kind"`
 	Metadata   struct {
-		Name        string                    `json:"name"`
-		Namespace   string                    `json:"namespace"`
-		Annotations map[string]jsontext.Value `json:"annotations"`
+		Name         string                    `json:"name"`
+		GenerateName string                    `json:"generateName"`
+		Namespace    string                    `json:"namespace"`
+		Annotations  map[string]jsontext.Value `json:"annotations"`
 	} `json:"metadata"`
 }
 
@@ -46,16 +47,24 @@ func FromRendered(objects []Rendered) (Manifest, error) {
 	case len(objects) > maxEntries:
 		return Manifest{}, fmt.Errorf("it holds more than %d objects", maxEntries)
 	}
-	var manifest Manifest
+	manifest := Manifest{Rendered: map[Entry]Rendered{}}
 	for _, object := range objects {
 		entry, events, err := object.read()
-		switch {
-		case err != nil:
+		if err != nil {
 			return Manifest{}, err
+		}
+		if grants(entry) || events != nil && runsPods(entry) {
+			access, err := accessOf(entry, object.JSON)
+			if err != nil {
+				return Manifest{}, fmt.Errorf("%s %s: %w", entry.Kind, entry.Name, err)
+			}
+			manifest.Access = append(manifest.Access, access)
+		}
+		switch {
 		case entry.Name == "": // with generateName, it has no name by which Helm could delete it
 		case entry.Kind == "CustomResourceDefinition" && inCRDsFolder.MatchString(object.Source):
 		case events == nil:
-			manifest.Objects = append(manifest.Objects, entry)
+			manifest.Objects, manifest.Rendered[entry] = append(manifest.Objects, entry), object
 			if hasSpec(entry) {
 				spec, err := controller.SpecOf(object.JSON)
 				if err != nil {
@@ -86,7 +95,11 @@ func (r Rendered) read() (entry Entry, events *string, err error) {
 	}
 	policy := annotations[policyAnnotation]
 	keep := policy != nil && policy.Kind() != 'n'
-	return Entry{object.APIVersion, object.Kind, object.Metadata.Namespace, object.Metadata.Name, keep}, events, nil
+	entry = Entry{object.APIVersion, object.Kind, object.Metadata.Namespace, object.Metadata.Name, keep}
+	if entry.Name == "" && events != nil && runsPods(entry) {
+		entry.Name = object.Metadata.GenerateName // it runs all the same
+	}
+	return entry, events, nil
 }
 
 func isSeparator(r rune) bool { return r == ',' || r <= ' ' }

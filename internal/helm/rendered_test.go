@@ -35,6 +35,7 @@ func TestRenderedHooksAndCRDs(t *testing.T) {
 		Objects: []Entry{{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition", Name: "templated"}, justX[0]},
 		Hooks:   []Hook{{justX[0], []Verb{Install, Upgrade}}, {justX[0], []Verb{Install, Upgrade}}},
 	}
+	got.Rendered = nil
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Errorf("%v (-want +got):\n%s", err, diff)
 	}

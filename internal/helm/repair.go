@@ -13,7 +13,9 @@ import (
 const namedInASentence = 4
 
 // Repairs reports whether Repair mends findings of that check.
-func Repairs(check string) bool { return check == Contested || check == RollbackHazard }
+func Repairs(check string) bool {
+	return check == Contested || check == RollbackHazard || check == KindUnserved
+}
 
 // Repair plans to take the object of each finding that it Repairs out of every
 // stored revision of the release that should not list it.
@@ -24,11 +26,15 @@ func (ix *Index) Repair(p *plan.Plan, findings []finding.Finding) {
 		if !Repairs(f.Check) || o == nil {
 			continue
 		}
+		if f.Check == KindUnserved {
+			ix.removeUnserved(p, &removals, f)
+			continue
+		}
 		contest := ix.contest(o)
 		if contest.doubt != "" {
 			p.LeftAlone = append(p.LeftAlone, plan.LeftAlone{
 				Object: f.Object, Check: f.Check, Remedy: contest.remedy(o),
-				Reason: "it " + contest.doubt + "; choose which release keeps it",
+				Reason: "it " + contest.doubt + "; choose which release keeps it" + contest.choices(o),
 			})
 			continue
 		}
@@ -53,7 +59,7 @@ func (ix *Index) Repair(p *plan.Plan, findings []finding.Finding) {
 
 // warnIfUnlisted catches the case in which the annotations are what is wrong.
 func (ix *Index) warnIfUnlisted(p *plan.Plan, o *inventory.Object, rival *Release) {
-	if owner, _ := annotated(o); !ix.listsNow(owner, o.Key()) && ix.listsNow(rival.ID, o.Key()) {
+	if owner, names := ix.annotated(o); names && !ix.listsNow(owner, o.Key()) && ix.listsNow(rival.ID, o.Key()) {
 		p.Warn(fmt.Sprintf("%s names release %s, which was not seen to list it. If it should stay with %s, run this instead: %s",
 			o, owner, rival, transferCommand(o, rival.ID)))
 	}
@@ -62,21 +68,18 @@ func (ix *Index) warnIfUnlisted(p *plan.Plan, o *inventory.Object, rival *Releas
 // editable says why the release's records must not be changed now, if so.
 func (r *Release) editable() error {
 	if r.busy() {
-		return fmt.Errorf("release %s has an operation pending (%s); wait for it or, if it was killed, end it with '%s'",
-			r, r.last().Status, r.wayOut())
+		return fmt.Errorf("release %s has an operation pending (%s); wait for it or, if it was killed, see what ending it would delete with '%s'",
+			r, r.last().Status, r.checkWayOut())
 	}
+	return r.wholeHistory()
+}
+
+func (r *Release) wholeHistory() error {
 	// Left in a current revision and taken out of an older one, the object would be deleted by a rollback.
 	if rev := r.newest(func(rev *revision) bool { return !rev.collected || !rev.readable() && rev.current() }); rev != nil {
 		return fmt.Errorf("revision %d of release %s could not be read, so its other records are not safe to edit", rev.Revision, r)
 	}
 	return nil
-}
-
-func (r *Release) wayOut() string {
-	if r.last().Status == statusUninstalling || len(r.revisions) == 1 {
-		return r.command(Uninstall)
-	}
-	return r.command(Rollback)
 }
 
 // removal is what is to be taken out of one release's records.
@@ -93,7 +96,7 @@ func (all *removals) add(o *inventory.Object, c claim) {
 	if i < 0 {
 		i, *all = len(*all), append(*all, &removal{release: c.release()})
 	}
-	if r := (*all)[i]; !slices.Contains(r.objects, o) {
+	if r := (*all)[i]; !slices.ContainsFunc(r.objects, func(known *inventory.Object) bool { return known.Key() == o.Key() }) {
 		r.objects, r.claims = append(r.objects, o), append(r.claims, c)
 	}
 }
@@ -121,7 +124,7 @@ func (r *removal) plan(p *plan.Plan) (last *plan.Change) {
 		if len(names) == 0 {
 			continue
 		}
-		change := p.Patch(rev.object, "release "+release.String()+" must not delete what belongs to another").Guard(idle)
+		change := p.Patch(rev.object, "release "+release.String()+" must not list what it does not have").Guard(idle)
 		change.UndoGroup, change.UndoGuards, change.Irreversible = "release "+release.String(), []plan.Guard{idle}, irreversible
 		change.Rewrite = &plan.Rewrite{
 			Key:     recordKey,
@@ -164,7 +167,9 @@ func (r *removal) warn(p *plan.Plan) {
 			current = append(current, r.objects[i].String())
 		}
 	}
-	if len(current) > 0 {
+	if original := r.release.copyOf; original != nil {
+		p.Warn(fmt.Sprintf("Do not upgrade release %s: Helm would render it for namespace %s, and act on the original's objects again.", r.release, original.Namespace))
+	} else if len(current) > 0 {
 		p.Warn(fmt.Sprintf("Take %s out of the chart of release %s. Until then Helm refuses to upgrade that release.",
 			text.List(current, namedInASentence), r.release))
 	}

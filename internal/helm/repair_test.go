@@ -2,6 +2,7 @@ package helm
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -58,20 +59,23 @@ func TestRepairGoesFromTheNewestRevision(t *testing.T) {
 // The object names a, and both list it. Each history is in the order of time, as "RELEASE STATUS [x]".
 // The object is created with the first revision, or where the history says so.
 func TestRepairFollowsOnlyAnnotationsThatTheHistoryBearsOut(t *testing.T) {
-	for history, repaired := range map[string]bool{
-		"b deployed x, a deployed x":                               true,
-		"b superseded x, a deployed x, b deployed x":               true,
-		"a deployed x, b deployed, b failed x":                     true,
-		"a superseded x, b deployed x, a superseded, a deployed x": true,
-		"b pruned x, b deployed x, a deployed x":                   true,
-		"b pruned x, a deployed x, b deployed x":                   true,
-		"a superseded x, b deployed x, x created, a deployed x":    true,
-		"a pruned x, b deployed x, a pruned x, a deployed x":       false,
-		"a deployed x, b pruned x, b deployed x":                   false,
-		"a deployed x, b deployed x":                               false,
-		"a superseded x, b deployed x, a deployed x":               false,
-		"a superseded x, b deployed x, a failed, a deployed x":     false,
-		"b superseded x, b superseded, a deployed x, b deployed x": false,
+	const repaired, suggestsB, noSide = "repaired", "kubectl owner transfer configmap/x -n shop --to-release shop/b", ""
+	for history, want := range map[string]string{
+		"b deployed x, a deployed x":                               repaired,
+		"b superseded x, a deployed x, b deployed x":               repaired,
+		"a deployed x, b deployed, b failed x":                     repaired,
+		"a superseded x, b deployed x, a superseded, a deployed x": repaired,
+		"b pruned x, b deployed x, a deployed x":                   repaired,
+		"b pruned x, a deployed x, b deployed x":                   noSide,
+		"a superseded x, b deployed x, x created, a deployed x":    repaired,
+		"a pruned x, b deployed x, a pruned x, a deployed x":       suggestsB,
+		"a deployed x, b pruned x, b deployed x":                   noSide,
+		"a deployed x, b deployed x":                               suggestsB,
+		"a superseded x, b deployed x, a deployed x":               suggestsB,
+		"a superseded x, b deployed x, a failed, a deployed x":     suggestsB,
+		"b superseded x, b superseded, a deployed x, b deployed x": suggestsB,
+		"a pruned x, b pruned x, b deployed x, a deployed x":       noSide,
+		"b deployed x, a superseded x, a deployed x, all restored": noSide,
 	} {
 		w, numbers := newWorld(t, ""), map[string]int{}
 		x := w.object("ConfigMap shop/x", "shop/a")
@@ -81,6 +85,10 @@ func TestRepairFollowsOnlyAnnotationsThatTheHistoryBearsOut(t *testing.T) {
 			numbers[words[0]]++
 			switch words[1] {
 			case "pruned":
+			case "restored":
+				for _, o := range w.inv.Objects() {
+					o.Labels, o.Created = o.Labels.With("modifiedAt", strconv.FormatInt(o.Created, 10)), now.Unix()
+				}
 			case "created":
 				x.Created = at
 			default:
@@ -88,8 +96,8 @@ func TestRepairFollowsOnlyAnnotationsThatTheHistoryBearsOut(t *testing.T) {
 			}
 		}
 		p := repair(w)
-		left := len(p.LeftAlone) == 1 && p.LeftAlone[0].Remedy == "kubectl owner transfer configmap/x -n shop --to-release shop/b"
-		if len(p.Changes()) > 0 != repaired || left == repaired {
+		left := len(p.LeftAlone) == 1 && p.LeftAlone[0].Remedy == want
+		if len(p.Changes()) > 0 != (want == repaired) || left == (want == repaired) {
 			t.Errorf("%s: planned %q, left %+v", history, steps(p), p.LeftAlone)
 		}
 	}

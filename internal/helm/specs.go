@@ -1,17 +1,14 @@
 package helm
 
 import (
-	"encoding/json"
-	"errors"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	kubeyaml "sigs.k8s.io/yaml"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
+	"github.com/kubectl-owner/kubectl-owner/internal/rbac"
 )
 
 // This file reads the fields whose change makes a controller delete something, such as a StatefulSet's replicas.
@@ -32,11 +29,13 @@ var (
 		inventory.Need{Name: specsDetailName, Kinds: []schema.GroupKind{configMapKind}, Selector: RecordSelector}, reduceSpecs[string])
 )
 
-// SpecNeeds are what Updates reads of records.
-func SpecNeeds() []inventory.Need { return []inventory.Need{secretSpecs.Need, configMapSpecs.Need} }
+// SpecNeeds are what helm-check reads beyond Needs: more of the records, and the rights of hooks.
+func SpecNeeds() []inventory.Need {
+	return []inventory.Need{secretSpecs.Need, configMapSpecs.Need, secretChart.Need, configMapChart.Need, rbac.Detail.Need}
+}
 
 func hasSpec(entry Entry) bool {
-	return slices.Contains(controller.SpecDetail.Kinds, schema.FromAPIVersionAndKind(entry.APIVersion, entry.Kind).GroupKind())
+	return slices.Contains(controller.SpecDetail.Kinds, entry.groupKind())
 }
 
 // reduceSpecs leaves out what it cannot read, so that only an operation which needs that has a gap.
@@ -46,48 +45,32 @@ func reduceSpecs[Value string | []byte](body []byte) ([]EntrySpec, error) {
 	data, _ := dataOf[Value](body)
 	stored, _ := u.decode(data[recordKey])
 	specs := []EntrySpec{}
-	var reader storedReader
-	for document := range documents(stored.Manifest) {
-		entries, err := reader.document(document)
-		if errors.Is(err, errTooMany) {
-			break
+	eachObject(stored.Manifest, hasSpec, func(entry Entry, object []byte) {
+		if spec, err := controller.SpecOf(object); err == nil {
+			specs = append(specs, EntrySpec{entry, spec})
 		}
-		if !slices.ContainsFunc(entries, hasSpec) || len(document) > maxParsed {
-			continue
-		}
-		object, _ := kubeyaml.YAMLToJSON([]byte(strings.TrimPrefix(document, "---")))
-		if objects := flatten(object); len(objects) == len(entries) {
-			for i, entry := range entries {
-				if spec, err := controller.SpecOf(objects[i]); err == nil && hasSpec(entry) {
-					specs = append(specs, EntrySpec{entry, spec})
-				}
-			}
-		}
-	}
+	})
 	return specs, nil
 }
 
-// flatten lists a List's items, or the one object.
-func flatten(object json.RawMessage) (objects []json.RawMessage) {
-	var list struct{ Items []json.RawMessage }
-	if json.Unmarshal(object, &list) != nil || list.Items == nil {
-		return []json.RawMessage{object}
-	}
-	for _, item := range list.Items {
-		objects = append(objects, flatten(item)...)
-	}
-	return objects
-}
-
-// withSpecs is the revision's manifest, with the specs if they were read.
+// withSpecs is the revision's manifest, with the specs and the hooks' access if they were read.
 func (r *revision) withSpecs() Manifest {
 	manifest := r.Manifest
 	manifest.Specs, _ = secretSpecs.Of(r.object)
+	facts, _ := r.chart()
+	manifest.Access, manifest.Hooks = facts.Access, slices.Concat(manifest.Hooks, facts.Generated)
 	return manifest
 }
 
 // Updatable lists the objects of an operation's manifest that have such fields.
 func (ix *Index) Updatable(op Operation) (keys []inventory.Key) {
+	for _, placed := range op.placements() {
+		keys = append(keys, ix.updatable(placed)...)
+	}
+	return keys
+}
+
+func (ix *Index) updatable(op Operation) (keys []inventory.Key) {
 	for _, entry := range op.to.Objects {
 		if hasSpec(entry) {
 			keys = append(keys, ix.key(entry, op.Release.Namespace))
@@ -99,15 +82,20 @@ func (ix *Index) Updatable(op Operation) (keys []inventory.Key) {
 // Updates returns those of the operation's changes to live objects that can lead to a delete, and the gaps where that is
 // not known. Helm sets what the manifest sets, even if only the live object differs, and resets what the manifest has dropped.
 func (ix *Index) Updates(op Operation, unconfirmed []inventory.Key) (updates []controller.Update, gaps []inventory.Gap) {
+	for _, placed := range op.placements() {
+		more, unknown := ix.updates(placed, unconfirmed)
+		updates, gaps = append(updates, more...), append(gaps, unknown...)
+	}
+	return updates, gaps
+}
+
+func (ix *Index) updates(op Operation, unconfirmed []inventory.Key) (updates []controller.Update, gaps []inventory.Gap) {
 	specsOf := func(manifest Manifest) (specs map[inventory.Key]controller.Spec, listed map[inventory.Key]bool) {
-		specs, listed = map[inventory.Key]controller.Spec{}, map[inventory.Key]bool{}
+		specs = map[inventory.Key]controller.Spec{}
 		for _, entry := range manifest.Specs {
 			specs[ix.key(entry.Entry, op.Release.Namespace)] = entry.Spec
 		}
-		for _, key := range ix.Keys(manifest, op.Release.Namespace) {
-			listed[key] = true
-		}
-		return specs, listed
+		return specs, ix.keySet(manifest, op.Release.Namespace)
 	}
 	var old Manifest
 	if op.from != nil {
@@ -115,7 +103,7 @@ func (ix *Index) Updates(op Operation, unconfirmed []inventory.Key) (updates []c
 	}
 	from, wasListed := specsOf(old)
 	to, _ := specsOf(op.to)
-	for _, key := range ix.Updatable(op) {
+	for _, key := range ix.updatable(op) {
 		o := ix.inv.Get(key)
 		if o == nil && (ix.provesAbsent(key) || !slices.Contains(unconfirmed, key)) {
 			if key.GroupKind == controller.Autoscaler && op.Verb != Install {

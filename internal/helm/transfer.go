@@ -20,6 +20,14 @@ func (ix *Index) Keys(manifest Manifest, namespace string) []inventory.Key {
 	return keys
 }
 
+func (ix *Index) keySet(manifest Manifest, namespace string) map[inventory.Key]bool {
+	keys := map[inventory.Key]bool{}
+	for _, key := range ix.Keys(manifest, namespace) {
+		keys[key] = true
+	}
+	return keys
+}
+
 // Transfer plans to give objects to a release, which need not exist yet. They leave
 // every other release's records first, so that none is ever contested. The gaps are
 // records that were not seen; if any object cannot be moved safely, nothing is planned.

@@ -55,6 +55,14 @@ func (ix *Index) Suspects() map[inventory.Key][]string {
 		}
 		key := f.Object.Key()
 		suspects[key] = append(suspects[key], f.Owner.Name)
+		if f.Check == KindUnserved { // the kind may have been installed since discovery
+			for _, release := range ix.byName[f.Owner.Name] {
+				for _, entry := range slices.Concat(ix.unserved(release.lastDeployed()), ix.unserved(release.last())) {
+					absent := ix.key(entry, release.Namespace)
+					suspects[absent] = append(suspects[absent], f.Owner.Name)
+				}
+			}
+		}
 		for _, c := range ix.claims(key) {
 			suspects[key] = append(suspects[key], c.release().Name)
 		}
@@ -85,4 +93,21 @@ func (ix *Index) UnreadCurrent() []*inventory.Object {
 		}
 	}
 	return records
+}
+
+// InUse reports whether a release is stored in the audited namespace, or is named by an object there.
+// Otherwise nothing there can be contested.
+func (ix *Index) InUse() bool {
+	return slices.ContainsFunc(ix.releases, ix.inScope) ||
+		slices.ContainsFunc(ix.inv.Objects(), func(o *inventory.Object) bool { return ix.concerns(o.Namespace) && NamesRelease(o) })
+}
+
+// PartlyRead lists the stores of those of the named releases that have a record whose body was not read.
+func (ix *Index) PartlyRead(names []string) (stores []Store) {
+	for _, release := range ix.releases {
+		if slices.Contains(names, release.Name) && release.newest(func(rev *revision) bool { return !rev.collected }) != nil {
+			stores = append(stores, release.Store)
+		}
+	}
+	return stores
 }

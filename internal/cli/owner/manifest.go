@@ -3,16 +3,16 @@ package owner
 import (
 	"errors"
 	"fmt"
+	"io"
 
-	"github.com/kubectl-owner/kubectl-owner/internal/cli"
 	"github.com/kubectl-owner/kubectl-owner/internal/helm"
 	"github.com/kubectl-owner/kubectl-owner/internal/source/dump"
 )
 
 // readManifest reads the output of helm template.
-func readManifest(env *cli.Env, path string) (helm.Manifest, error) {
+func readManifest(stdin io.Reader, path string) (helm.Manifest, error) {
 	var objects []helm.Rendered
-	err := dump.Walk([]string{path}, env.In, func(document dump.Document) error {
+	err := dump.Walk([]string{path}, stdin, func(document dump.Document) error {
 		objects = append(objects, helm.Rendered{JSON: document.JSON, List: document.List, Source: document.Source})
 		return nil
 	})

@@ -81,7 +81,7 @@ func (o *transferOptions) toHelmRelease(ctx context.Context, args []string) erro
 		request.Scope, err = namedScope(o.cmd, &o.source, args)
 	default:
 		request.Rendered = new(helm.Manifest)
-		if *request.Rendered, err = readManifest(o.source.Env, o.rendered); err == nil {
+		if *request.Rendered, err = readManifest(o.source.Env.In, o.rendered); err == nil {
 			request.Scope, err = o.scope(nil)
 		}
 	}

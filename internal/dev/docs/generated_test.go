@@ -22,6 +22,7 @@ import (
 	"github.com/kubectl-owner/kubectl-owner/internal/cli/pivotprepare"
 	"github.com/kubectl-owner/kubectl-owner/internal/datamover"
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
+	"github.com/kubectl-owner/kubectl-owner/internal/gate"
 	"github.com/kubectl-owner/kubectl-owner/internal/helm"
 	"github.com/kubectl-owner/kubectl-owner/internal/peerpod"
 	"github.com/kubectl-owner/kubectl-owner/internal/pivot"
@@ -83,7 +84,7 @@ func TestCheckReference(t *testing.T) {
 		checks  []finding.Check
 	}{
 		{"owner audit", audit.Checks()},
-		{"owner helm-check", helm.GateChecks},
+		{"owner helm-check", append(gate.Checks(helm.CheckPrefix), helm.GateChecks...)},
 		{"pivot-prepare", pivot.Checks},
 		{"dm-migrate", datamover.Checks},
 		{"peerpod-gc", peerpod.Checks},

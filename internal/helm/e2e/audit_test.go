@@ -28,7 +28,7 @@ func (s site) configMapIn(name string) string {
 	return "{apiVersion: v1, kind: ConfigMap, metadata: {name: " + name + ", namespace: " + s.namespace + "}}"
 }
 
-func TestHealthyNamespaceReadsOnlyItsOwnRecords(t *testing.T) {
+func TestHealthyNamespaceReadsNoOtherHistory(t *testing.T) {
 	withEachHelm(t, func(s site) {
 		s.deploy("a", "old")
 		s.deploy("a", "x", clusterRole(s.namespace), object("Secret", "hook", "helm.sh/hook: pre-upgrade"))
@@ -44,7 +44,7 @@ func TestHealthyNamespaceReadsOnlyItsOwnRecords(t *testing.T) {
 				continue
 			}
 			record := strings.HasPrefix(r.Name, "sh.helm.release.") || strings.Contains(r.Query.Get("labelSelector"), "owner=helm")
-			if r.Namespace != s.namespace || !r.MetadataOnly && !record {
+			if r.Namespace != s.namespace && !strings.Contains(r.Query.Get("labelSelector"), "status!=superseded") || !r.MetadataOnly && !record {
 				s.Errorf("needless request: %+v", r)
 			}
 			if !r.MetadataOnly {
@@ -101,6 +101,7 @@ func TestReleasesAcrossNamespaces(t *testing.T) {
 
 		here.deploy("b", "x", role, "--take-ownership")
 		contested := []string{"helm-contested x a", "helm-contested " + here.namespace + " a"}
+		here.found(here.audit(1), "helm-contested x a")
 		d := there.audit(1)
 		there.found(d, contested...)
 		there.found(there.parse(there.owner(1, "helm-check", "a", "--uninstall", "-o", "json")),
@@ -206,6 +207,7 @@ func TestOperationDuringTheScan(t *testing.T) {
 
 // These need a cluster to themselves: one for its controllers, and a corrupt record is a gap for every helm-check.
 func TestWithControllers(t *testing.T) {
+	t.Parallel()
 	cluster := testcluster.New(t)
 	cluster.InstallCRDs(t, "testdata/widgets.yaml")
 	cluster.StartCollector(t, "deployment")
@@ -213,6 +215,8 @@ func TestWithControllers(t *testing.T) {
 		t.Run(program+"/inherited annotations", func(t *testing.T) { testInheritance(siteOn(t, cluster, program)) })
 		t.Run(program+"/cascade", func(t *testing.T) { testCascade(siteOn(t, cluster, program)) })
 		t.Run(program+"/adopted custom resource", func(t *testing.T) { testAdoptedCustomResource(siteOn(t, cluster, program)) })
+		t.Run(program+"/others' objects", func(t *testing.T) { testOthersObjects(siteOn(t, cluster, program)) })
+		t.Run(program+"/unserved kind", func(t *testing.T) { testUnservedKind(siteOn(t, cluster, program)) })
 	}
 	t.Run("a CRD's contents", func(t *testing.T) { testDefinition(siteOn(t, cluster, "helm4")) })
 	t.Run("corrupt record", func(t *testing.T) {

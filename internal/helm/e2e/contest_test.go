@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
@@ -126,4 +127,67 @@ func TestHookOnAnotherNamespacesObject(t *testing.T) {
 	there.deploy("b", "x")
 	here.deploy("a", "{apiVersion: v1, kind: ConfigMap, metadata: {name: x, namespace: "+there.namespace+", annotations: {helm.sh/hook: pre-upgrade}}}")
 	here.found(here.audit(1), "helm-hook-collision x a")
+}
+
+func TestPrunedHistoryLeavesTheChoice(t *testing.T) {
+	withEachHelm(t, func(s site) {
+		const short = "--history-max=2"
+		s.deploy("a", "mine", "x")
+		s.deploy("b", "x", "--take-ownership")
+		for range 2 {
+			s.deploy("b", "x", short)
+			s.deploy("a", "mine", "x", short)
+		}
+		s.expect("x", "a")
+		s.says(s.owner(1, "fix", "--settle=0", "--yes").Stdout, "choose which release keeps it")
+		f := s.audit(1).Findings[0]
+		if f.Remedy != "" {
+			s.Errorf("it takes a side: %s", f.Remedy)
+		}
+		_, second, _ := strings.Cut(f.Message, "--to-release "+s.id("a")+"'")
+		s.paste(0, s.quoted(second, "kubectl owner transfer"), "--yes")
+		s.found(s.audit(0))
+		s.deploy("a", "mine")
+		s.expect("x", "b")
+	})
+}
+
+func TestClonedRelease(t *testing.T) {
+	withEachHelm(t, func(live site) {
+		clone := newSite(live.T, live.program)
+		live.deploy("a", live.configMapIn("x"), "local")
+		for _, name := range [][2]string{{"Secret", "sh.helm.release.v1.a.v1"}, {"ConfigMap", "x"}, {"ConfigMap", "local"}} {
+			o := live.cluster.Get(live, "v1", name[0], live.namespace, name[1])
+			o.SetNamespace(clone.namespace)
+			o.SetResourceVersion("")
+			_, err := live.cluster.Resource(live, "v1", name[0], clone.namespace).Create(live.Context(), o, metav1.CreateOptions{})
+			live.must(err)
+		}
+		live.found(live.audit(1), "helm-contested x a")
+		clone.found(clone.audit(1), "helm-contested x a")
+		d := clone.check(1, "a", "--uninstall")
+		clone.found(d, "helm-deletes-foreign x a")
+		clone.deletes(d, "x", "local")
+
+		clone.paste(0, d.Findings[0].Remedy, "--settle=0", "--yes")
+		live.found(live.audit(0))
+		clone.deletes(clone.check(0, "a", "--uninstall"), "local")
+		clone.helm(0, "uninstall", "a")
+		clone.expect("local", "gone")
+		live.expect("x", "a")
+		live.expect("local", "a")
+	})
+}
+
+func TestWrongAnnotationIsPutRight(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "helm4")
+	s.deploy("a", "x")
+	s.deploy("b", "theirs")
+	s.patch("ConfigMap", "x", `{"metadata":{"annotations":{"meta.helm.sh/release-name":"b"}}}`)
+	_, instead, _ := strings.Cut(s.owner(1, "fix", "--settle=0").Stderr, "run this instead: ")
+	s.paste(0, lines(instead)[0], "--yes")
+	s.found(s.audit(0))
+	s.deploy("a", "x")
+	s.expect("x", "a")
 }

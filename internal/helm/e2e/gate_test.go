@@ -8,6 +8,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/testcluster"
 )
 
 func (s site) deletes(d document, want ...string) {
@@ -31,7 +33,7 @@ func TestGateListsWhatHelmDeletes(t *testing.T) {
 		s.deletes(s.parse(s.pipe(rendered, 0, "helm-check", "a", "-f", "-", "-o", "json", "--protect", "pvc")), "dropped", "becomes-hook", "bare")
 		s.found(s.parse(s.pipe(rendered, 1, "helm-check", "a", "-f", "-", "-o", "json", "--protect", "pvc,cm")),
 			"helm-deletes-protected dropped a", "helm-deletes-protected becomes-hook a", "helm-deletes-protected bare a")
-		s.says(s.pipe(rendered, 0, "helm-check", "a", "-f", "-").Stdout, "the next manifest lacks it", "None is another release's")
+		s.says(s.pipe(rendered, 0, "helm-check", "a", "-f", "-").Stdout, "the next manifest lacks it", "None is someone else's")
 		s.deploy("a", next...)
 		for name, want := range map[string]string{"stays": "a", "kept": "a", "dropped": "gone", "becomes-hook": "gone", "bare": "gone"} {
 			s.expect(name, want)
@@ -41,7 +43,12 @@ func TestGateListsWhatHelmDeletes(t *testing.T) {
 		// The object is a's own, but b lists it too.
 		s.deploy("b", "stays", "--take-ownership")
 		s.deploy("a", "stays")
-		s.found(s.parse(s.owner(1, "helm-check", "a", "--uninstall", "-o", "json")), "helm-deletes-foreign stays b")
+		d := s.check(1, "a", "--uninstall")
+		s.found(d, "helm-deletes-foreign stays b")
+		s.paste(0, d.Findings[0].Remedy, "--yes")
+		s.deletes(s.check(0, "a", "--uninstall"))
+		s.helm(0, "uninstall", "a")
+		s.expect("stays", "b")
 	})
 }
 
@@ -54,6 +61,9 @@ func TestGateSeesWhatOnlyAnInstallRenders(t *testing.T) {
 		rendered := s.template("a", append(once, "--is-upgrade", "--dry-run=server")...)
 		s.found(s.parse(s.pipe(rendered, 1, "helm-check", "a", "-f", "-", "-o", "json")),
 			"helm-deletes-foreign on-install b", "helm-deletes-foreign if-absent b")
+		s.found(s.checkChart(1, "a", once...), "helm-deletes-foreign on-install b", "helm-deletes-foreign if-absent b")
+		// Plain helm template renders both, and must not pass.
+		s.says(s.pipe(s.template("a", once...), 3, "helm-check", "a", "-f", "-").Stdout, "on-install is in the input", "if-absent is in the input")
 		s.deploy("a", once...)
 		s.expect("on-install", "gone")
 		s.expect("if-absent", "gone")
@@ -71,6 +81,8 @@ func TestGateWarnsThatAFailedAdoptionDeletes(t *testing.T) {
 			s.says(s.pipe(s.template("b", "theirs", "x"), 0, "helm-check", "b", "-f", "-").Stderr, "already: ConfigMap "+s.id("x"), "--atomic")
 		}
 		warns()
+		s.found(s.checkChart(1, "b", "theirs", "x", "--take-ownership", "--atomic"), "helm-failure-deletes x b")
+		s.found(s.checkChart(0, "b", "theirs", "x", "--take-ownership"))
 		s.failToDeploy("b", "theirs", "x", "--take-ownership")
 		warns()
 		s.failToDeploy("b", "theirs", "x", "--take-ownership", "--atomic")
@@ -94,6 +106,11 @@ func TestGateRefusesWhatItCannotJudge(t *testing.T) {
 		{"", "a --uninstall --rollback 1", "--uninstall"},
 		{"", "a --rollback 7", "no revision 7"},
 		{"", "a --rollback -1", "--rollback"},
+		{"", "a --uninstall --allow pvc", "TYPE/NAME"},
+		{"", "a --uninstall --helm-version new", "not a version"},
+		{"", "a ./chart -- --dry-run=none", "leave --dry-run out"},
+		{"", "a ./chart --helm ./absent", "cannot run helm"},
+		{"", "a ./absent --helm " + testcluster.Tool(t, "helm4"), "dry run failed"},
 	} {
 		s.says(s.pipe(test.stdin, 2, append([]string{"helm-check"}, strings.Fields(test.args)...)...).Stderr, test.want)
 	}
@@ -126,5 +143,5 @@ func testDefinition(s site) {
 	tenant.deploy("app", "{apiVersion: example.com/v1, kind: Widget, metadata: {name: w}}")
 	s.found(s.parse(s.owner(1, "helm-check", "operator", "--uninstall", "-o", "json")), "helm-deletes-foreign w app")
 	s.helm(0, "uninstall", "operator", "--wait")
-	tenant.found(tenant.audit(0), "helm-object-missing w app")
+	tenant.found(tenant.audit(1), "helm-kind-unserved sh.helm.release.v1.app.v1 app")
 }

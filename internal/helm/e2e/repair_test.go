@@ -79,8 +79,8 @@ func (s site) expectNoValuesInJournals() {
 	}
 }
 
-// hold starts an upgrade that stays pending until the test ends, since nothing runs its hook.
-func (s site) hold(release string, contents ...string) {
+// hold starts an upgrade that stays pending until it is killed or the test ends, since nothing runs its hook.
+func (s site) hold(release string, contents ...string) (kill func()) {
 	const hook = `{apiVersion: v1, kind: Pod, metadata: {name: hook, annotations: {helm.sh/hook: "post-install,post-upgrade"}},
   spec: {automountServiceAccountToken: false, containers: [{name: c, image: c}]}}`
 	if s.cluster.Get(s, "v1", "ServiceAccount", s.namespace, "default") == nil {
@@ -95,6 +95,7 @@ func (s site) hold(release string, contents ...string) {
 		}
 		return nil
 	})
+	return func() { s.must(cmd.Process.Kill()) }
 }
 
 func TestPendingOperationIsLeftAlone(t *testing.T) {

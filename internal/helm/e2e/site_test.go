@@ -13,12 +13,14 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	"github.com/google/shlex"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/dev/testcluster"
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
+	"github.com/kubectl-owner/kubectl-owner/internal/helm"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/report"
 )
@@ -172,6 +174,7 @@ type document struct {
 	Gaps      []inventory.Gap    `json:"gaps"`
 	Changes   []report.Change    `json:"changes"`
 	Deletions []finding.Affected `json:"objects"`
+	Hooks     []helm.RunningHook `json:"hooks"`
 }
 
 func (s site) parse(result testcluster.Result) (d document) {
@@ -195,6 +198,47 @@ func (s site) found(d document, want ...string) {
 func (s site) audit(code int, args ...string) document {
 	s.Helper()
 	return s.parse(s.owner(code, append([]string{"audit", "--settle=0", "-o", "json"}, args...)...))
+}
+
+// check runs helm-check with this site's helm.
+func (s site) check(code int, args ...string) document {
+	s.Helper()
+	return s.parse(s.owner(code, append([]string{"helm-check", "-o", "json", "--helm", testcluster.Tool(s, s.program)}, args...)...))
+}
+
+// checkChart is helm-check of what deploy would do.
+func (s site) checkChart(code int, release string, contents ...string) document {
+	s.Helper()
+	chart := s.chart(contents...)
+	flags, values := chart[1:len(chart)-2], chart[len(chart)-2:]
+	return s.check(code, slices.Concat([]string{release, chart[0], "--install"}, values, []string{"--", "--disable-openapi-validation"}, flags)...)
+}
+
+// paste runs a command that the product has printed.
+func (s site) paste(code int, command string, more ...string) testcluster.Result {
+	s.Helper()
+	words, err := shlex.Split(command)
+	s.must(err)
+	switch words = append(words, more...); {
+	case len(words) < 2:
+		s.Fatalf("%q is no command", command)
+	case words[0] == "helm":
+		return s.helm(code, words[1:]...)
+	case words[1] == "owner":
+		return s.owner(code, words[2:]...)
+	}
+	return s.shell.Exits(s, code, words[0], words[1:]...)
+}
+
+// quoted finds the command in a message that starts so.
+func (s site) quoted(message, start string) string {
+	s.Helper()
+	_, rest, found := strings.Cut(message, "'"+start)
+	if !found {
+		s.Fatalf("no command %q in: %s", start, message)
+	}
+	rest, _, _ = strings.Cut(rest, "'")
+	return start + rest
 }
 
 func (s site) fix() {

@@ -22,7 +22,7 @@ func web(replicas int) string {
   template: {metadata: {labels: {app: web}}, spec: {containers: [{name: c, image: example.com/web}]}}}}`, replicas)
 }
 
-func TestGateFollowsAScaleDown(t *testing.T) {
+func TestGateFollowsControllers(t *testing.T) {
 	t.Parallel()
 	cluster := testcluster.New(t)
 	cluster.StartControllers(t)
@@ -64,5 +64,6 @@ func TestGateFollowsAScaleDown(t *testing.T) {
 			s.helm(0, "rollback", "a")
 			claims(1)
 		})
+		t.Run(program+"/data", func(t *testing.T) { testDataLoss(siteOn(t, cluster, program)) })
 	}
 }

@@ -77,6 +77,11 @@ var table = map[string]tool{
 		conda:  []string{"kubernetes-helm=4.2.0"},
 		source: &source{module: "helm4", pkg: "helm.sh/helm/v4/cmd/helm", version: "v4.3.2"},
 	},
+	// One of the versions that delete an object whose apiVersion changes.
+	"helm4.0": {
+		program: "helm", versionArgs: []string{"version", "--short"}, oldest: "4.0", exactly: "4.0.1",
+		conda: []string{"kubernetes-helm=4.0.1"},
+	},
 	"clusterctl": {
 		versionArgs: []string{"version", "-o", "short"}, oldest: "1.14",
 		source: &source{
