@@ -52,10 +52,14 @@ func (found *inspection) confirmReleases(ctx context.Context) {
 		keys, names := slices.Collect(maps.Keys(suspects)), slices.Concat(slices.Collect(maps.Values(suspects))...)
 		namespaces := []string{""}
 		if found.namespace != "" && !helm.ListedRecords(found.Inventory, "") {
-			namespaces = ix.StoredIn(names)
+			namespaces = nil
+			for _, store := range ix.Involved(suspects) {
+				namespaces = append(namespaces, store.Namespace)
+			}
+			namespaces = slices.Compact(namespaces)
 		}
 		before := found.refreshRecords(ctx, namespaces, names)
-		before.gaps = append(before.gaps, found.completeHistories(ctx, names)...)
+		before.gaps = append(before.gaps, found.completeHistories(ctx, suspects)...)
 		found.Rediscover(ctx, keys)
 		_ = found.Confirm(ctx, keys, found.needs) // what ctx's end leaves unread is doubted
 		after := found.refreshRecords(ctx, namespaces, names)
@@ -69,9 +73,8 @@ func (found *inspection) confirmReleases(ctx context.Context) {
 		ix = helm.NewIndex(found.Inventory)
 		suspects, unsettled = ix.Suspects(), nil
 		for key, involved := range suspects {
-			if slices.ContainsFunc(involved, func(name string) bool {
-				return slices.Contains(after.moved, name) || !slices.Contains(checked[key], name)
-			}) {
+			if slices.ContainsFunc(involved, func(name string) bool { return !slices.Contains(checked[key], name) }) ||
+				slices.ContainsFunc(after.moved, func(store helm.Store) bool { return slices.Contains(involved, store.Name) && ix.BearsOn(store, key) }) {
 				unsettled = append(unsettled, key)
 			}
 		}
@@ -89,10 +92,13 @@ func (found *inspection) refreshRecords(ctx context.Context, namespaces, names [
 	return result
 }
 
-// completeHistories reads those records of the named releases of which only the metadata was listed.
-func (found *inspection) completeHistories(ctx context.Context, names []string) (gaps []inventory.Gap) {
-	for _, store := range helm.NewIndex(found.Inventory).PartlyRead(names) {
-		gaps = append(gaps, recordsOf(found.Reading).fetch(ctx, store.Namespace, store.Name)...)
+// completeHistories reads those records of the suspects' releases of which only the metadata was listed.
+func (found *inspection) completeHistories(ctx context.Context, suspects map[inventory.Key][]string) (gaps []inventory.Gap) {
+	ix := helm.NewIndex(found.Inventory)
+	for _, store := range ix.Involved(suspects) {
+		if ix.PartlyRead(store) {
+			gaps = append(gaps, recordsOf(found.Reading).fetch(ctx, store.Namespace, store.Name)...)
+		}
 	}
 	return gaps
 }

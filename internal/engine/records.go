@@ -39,8 +39,8 @@ func discoverRecords(ctx context.Context, from source.Source, namespace string) 
 
 // listed is what a list of records showed.
 type listed struct {
-	// moved are the names of the releases whose records were not as the inventory had them.
-	moved []string
+	// moved are the stores whose records were not as the inventory had them.
+	moved []helm.Store
 	gaps  []inventory.Gap
 }
 
@@ -79,7 +79,11 @@ func (r records) refresh(ctx context.Context, namespace string, names []string) 
 	for _, selector := range selectorsOf(names) {
 		part := r.merge(ctx, namespace, selector, nil)
 		result.moved = append(result.moved, part.moved...)
-		result.gaps = slices.Concat(result.gaps, part.gaps, r.fetch(ctx, namespace, part.moved...))
+		var moved []string
+		for _, store := range part.moved {
+			moved = append(moved, store.Name)
+		}
+		result.gaps = slices.Concat(result.gaps, part.gaps, r.fetch(ctx, namespace, moved...))
 	}
 	return result
 }
@@ -127,7 +131,7 @@ func (r records) merge(ctx context.Context, namespace string, selector labels.Se
 	var changed []*inventory.Object
 	changed, result.gaps = r.Relist(ctx, listings...)
 	for _, o := range changed {
-		result.moved = append(result.moved, helm.StoreOf(o).Name)
+		result.moved = append(result.moved, helm.StoreOf(o))
 	}
 	for _, driver := range r.drivers {
 		for o := range r.EachOfKind(driver) {

@@ -23,6 +23,12 @@ type templateFile struct {
 type conditional struct {
 	Template string `json:"template"`
 	Kind     string `json:"kind"`
+	// Suffix is the fixed end of its name, if it has one.
+	Suffix string `json:"suffix,omitempty"`
+}
+
+func (c conditional) mayRender(entry Entry, template string) bool {
+	return c.Kind == entry.Kind && strings.HasSuffix(entry.Name, c.Suffix) && (template == "" || template == c.Template)
 }
 
 var (
@@ -30,6 +36,8 @@ var (
 	quotedName   = regexp.MustCompile(`"([^"\s]+)"`)
 	variableName = regexp.MustCompile(`\$\w+`)
 	kindField    = regexp.MustCompile(`\bkind"?:\s*["']?([A-Z]\w*)`)
+	// nameSuffix matches only the plainest of what follows a kind: a name that ends in fixed text, or a printf's format that does.
+	nameSuffix = regexp.MustCompile(`^\nmetadata:\n +name: (?:(?:.*\}\})?([a-z][a-z0-9-]*|-[a-z0-9-]+)|\{\{printf "%s(-[a-z0-9-]+)" [^|{\n]*\}\})\n`)
 )
 
 func conditionals(files []templateFile) (found []conditional) {
@@ -49,14 +57,14 @@ func conditionals(files []templateFile) (found []conditional) {
 		texts[name] = tree.Root.String()
 	}
 	for _, file := range files {
-		w := templateWalk{texts: texts, stateful: map[string]bool{}, kinds: map[string]bool{}}
+		w := templateWalk{texts: texts, stateful: map[string]bool{}, kinds: map[conditional]bool{}}
 		for _, name := range append(w.included(texts[file.Name]), file.Name) {
 			if tree := trees[name]; tree != nil {
 				w.walk(tree.Root, false)
 			}
 		}
-		for _, kind := range slices.Sorted(maps.Keys(w.kinds)) {
-			found = append(found, conditional{file.Name, kind})
+		for _, c := range slices.SortedFunc(maps.Keys(w.kinds), func(a, b conditional) int { return strings.Compare(a.Kind+a.Suffix, b.Kind+b.Suffix) }) {
+			found = append(found, conditional{file.Name, c.Kind, c.Suffix})
 		}
 	}
 	return found
@@ -67,7 +75,7 @@ type templateWalk struct {
 	texts map[string]string // of files and defined templates, by name
 	// stateful are the variables whose values depend on state.
 	stateful map[string]bool
-	kinds    map[string]bool
+	kinds    map[conditional]bool
 }
 
 // included lists the templates that the text names, and those that they name.
@@ -106,8 +114,12 @@ func (w templateWalk) walk(list *parse.ListNode, underCondition bool) {
 	}
 	if underCondition {
 		if text := w.expand(list); strings.Contains(text, "apiVersion") {
-			for _, match := range kindField.FindAllStringSubmatch(text, -1) {
-				w.kinds[match[1]] = true
+			for _, match := range kindField.FindAllStringSubmatchIndex(text, -1) {
+				c := conditional{Kind: text[match[2]:match[3]]}
+				if name := nameSuffix.FindStringSubmatch(text[match[1]:]); name != nil {
+					c.Suffix = name[1] + name[2]
+				}
+				w.kinds[c] = true
 			}
 		}
 	}
@@ -146,7 +158,7 @@ func (ix *Index) Untrusted(op Operation) map[inventory.Ref]inventory.Gap {
 		_, template, _ := strings.Cut(op.to.Rendered[entry].Source, "/")
 		var why string
 		switch {
-		case slices.ContainsFunc(facts.Conditional, func(c conditional) bool { return c.Kind == entry.Kind && (template == "" || template == c.Template) }):
+		case slices.ContainsFunc(facts.Conditional, func(c conditional) bool { return c.mayRender(entry, template) }):
 			why = "its template decides by lookup, or by whether this is an install"
 		case entry.Kind == "CustomResourceDefinition" && template == "":
 			why = "with no Source comment, it may come from the crds folder"

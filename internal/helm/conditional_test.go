@@ -14,12 +14,14 @@ func TestConditionals(t *testing.T) {
 		`{{ if not (include "found" .) }}` + secret + `{{ end }}`:                                 true,
 		`{{ include "once" . }}`: true,
 		`{{ $new := true }}{{ if $.Release.IsUpgrade }}{{ $new = false }}{{ end }}{{ if $new }}` + secret + `{{ end }}`: true,
+		`{{ if .Release.IsInstall }}` + secret + "metadata:\n  name: {{ .Release.Name }}-key\n{{ end }}":                true,
+		`{{ if .Release.IsInstall }}` + secret + "metadata:\n  name: {{ .Release.Name }}-other\n{{ end }}":              false,
 		// Most charts look up only a value.
 		secret + `data: {{ with include "found" . }}{{ . }}{{ else }}new{{ end }}`:     false,
 		`{{ if .Values.enabled }}` + secret + `data: {{ include "found" . }}{{ end }}`: false,
 	} {
 		got := conditionals([]templateFile{{"templates/_helpers.tpl", []byte(helpers)}, {"templates/a.yaml", []byte(template)}})
-		if found := len(got) > 0 && got[len(got)-1] == (conditional{"templates/a.yaml", "Secret"}); found != want {
+		if found := len(got) > 0 && got[len(got)-1].mayRender(Entry{Kind: "Secret", Name: "web-key"}, "templates/a.yaml"); found != want {
 			t.Errorf("%s\ngot %v", template, got)
 		}
 	}

@@ -102,10 +102,45 @@ func (ix *Index) InUse() bool {
 		slices.ContainsFunc(ix.inv.Objects(), func(o *inventory.Object) bool { return ix.concerns(o.Namespace) && NamesRelease(o) })
 }
 
-// PartlyRead lists the stores of those of the named releases that have a record whose body was not read.
-func (ix *Index) PartlyRead(names []string) (stores []Store) {
+func (ix *Index) storedIn(store Store) *Release {
+	if i := slices.IndexFunc(ix.byName[store.Name], func(r *Release) bool { return r.Store == store }); i >= 0 {
+		return ix.byName[store.Name][i]
+	}
+	return nil
+}
+
+// PartlyRead reports whether the store has a record whose body was not read.
+func (ix *Index) PartlyRead(store Store) bool {
+	release := ix.storedIn(store)
+	return release != nil && release.newest(func(rev *revision) bool { return !rev.collected }) != nil
+}
+
+// BearsOn tells a release that may have to do with an object from one that only has the same name, in another namespace.
+func (ix *Index) BearsOn(store Store, key inventory.Key) bool {
+	release := ix.storedIn(store)
+	if release == nil || release.newest((*revision).readable) == nil {
+		return true
+	}
+	if o := ix.inv.Get(key); o != nil && o.Annotations.Get(namespaceAnnotation) == release.Namespace {
+		return true
+	}
+	return key.Namespace == release.Namespace || key.Namespace == store.Namespace ||
+		slices.ContainsFunc(ix.listedBy[key], func(l listing) bool { return l.release == release }) ||
+		slices.ContainsFunc(ix.armedHooks(release), func(hook armedHook) bool { return hook.key == key })
+}
+
+// Involved lists the stores that bear on the suspects, by namespace.
+func (ix *Index) Involved(suspects map[inventory.Key][]string) (stores []Store) {
+	involved := map[*Release]bool{}
+	for key, names := range suspects {
+		for _, name := range names {
+			for _, release := range ix.byName[name] {
+				involved[release] = involved[release] || ix.BearsOn(release.Store, key)
+			}
+		}
+	}
 	for _, release := range ix.releases {
-		if slices.Contains(names, release.Name) && release.newest(func(rev *revision) bool { return !rev.collected }) != nil {
+		if involved[release] {
 			stores = append(stores, release.Store)
 		}
 	}
