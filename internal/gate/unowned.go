@@ -24,7 +24,7 @@ func madeByNobody(o *inventory.Object) bool {
 // ancestry lists the object, its origins, theirs and so on, nearest first.
 func (j *judge) ancestry(o *inventory.Object) []*inventory.Object {
 	all, seen := []*inventory.Object{o}, map[*inventory.Object]bool{o: true}
-	for i := 0; i < len(all); i++ { //nolint:intrange // the list grows as it is walked
+	for i := 0; i < len(all); i++ { // the list grows as it is walked
 		for _, origin := range j.origins(all[i]) {
 			if !seen[origin] {
 				seen[origin], all = true, append(all, origin)

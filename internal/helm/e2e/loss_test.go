@@ -41,7 +41,7 @@ func testDataLoss(s site) {
 	s.check(0, "a", "--uninstall", "--allow-data-loss")
 	s.check(1, "a", "--uninstall", "--allow-data-loss", "--protect", "pvc")
 
-	next := append(elsewhere, claim("second"), web(2))
+	next := slices.Concat(elsewhere, []string{claim("second"), web(2)})
 	d := s.checkChart(1, "a", next...)
 	s.found(d, "helm-destroys-data first a")
 	s.paste(0, d.Findings[0].Remedy)
