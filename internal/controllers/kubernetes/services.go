@@ -85,7 +85,8 @@ var services = controller.Controller{
 		} else if service := serviceBehind(e.Graph, o); service != nil && outcomes.Stays(service) {
 			facts, _ := controller.ReadIf(false, e, serviceDetail, service)
 			spec, _ := e.SpecIf(false, service)
-			e.Recreated = facts.Selects && *spec.ServiceType != string(corev1.ServiceTypeExternalName)
+			// A controller that has restarted may overlook a deleted EndpointSlice until the Service or a Pod changes.
+			e.Recreated = o.GroupKind() == endpointsKind && facts.Selects && *spec.ServiceType != string(corev1.ServiceTypeExternalName)
 		}
 	},
 	Adopts: func(e *controller.Effects, o *inventory.Object, change controller.OwnerChange) *controller.Reaction {
