@@ -84,7 +84,9 @@ func subset(whole *inventory.Inventory, objects []*inventory.Object) *inventory.
 	inv := inventory.New(whole.ReadAt)
 	inv.Catalog = whole.Catalog
 	for _, scope := range whole.Covered() {
-		inv.Cover(scope)
+		if scope.GroupKind != graph.Namespace { // they are left out, and must not seem to have gone
+			inv.Cover(scope)
+		}
 	}
 	for _, o := range objects {
 		inv.Add(o)
