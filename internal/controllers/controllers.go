@@ -5,6 +5,8 @@ package controllers
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/kubectl-owner/kubectl-owner/internal/controllers/argocd"
 	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
 	"github.com/kubectl-owner/kubectl-owner/internal/controllers/flux"
@@ -29,6 +31,16 @@ func Details(requests bool) []inventory.Need {
 		}
 	}
 	return inventory.MergeNeeds(needs)
+}
+
+// ManagingKinds are the kinds, such as Argo CD's Application, whose deletion may take some of these objects, by their own marks.
+func ManagingKinds(objects []*inventory.Object) (kinds []schema.GroupKind) {
+	for _, c := range All {
+		if c.Managers != nil && len(c.Kinds) > 0 && slices.ContainsFunc(objects, func(o *inventory.Object) bool { return len(c.Managers(o)) > 0 }) {
+			kinds = append(kinds, c.Kinds...)
+		}
+	}
+	return kinds
 }
 
 // ManagersOf says who manages an object, by its own labels and annotations. A guess stands only where nothing else does.

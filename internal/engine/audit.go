@@ -129,6 +129,11 @@ func inspect(ctx context.Context, from source.Source, request AuditRequest, more
 	if found.Live() && found.checks.RunsHelm() {
 		found.followReleases(listing, request.Targets)
 	}
+	if found.namespace != "" {
+		if err := found.followManagers(listing); err != nil {
+			return nil, err
+		}
+	}
 	if err := found.check(listing); err != nil {
 		return nil, err
 	}

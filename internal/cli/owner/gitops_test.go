@@ -59,6 +59,31 @@ func TestEveryCommandKnowsWhatArgoCDWouldDelete(t *testing.T) {
 	}
 }
 
+func TestAnAuditOfOneNamespaceSeesTheApplicationThatDoomsIt(t *testing.T) {
+	c := testcluster.New(t)
+	home, away := c.Namespace(t), c.Namespace(t)
+	c.Load(t, deployedIn(away)+application(home, "app", "", away))
+	shell := c.In(t, away).Shell(t)
+	shell.Exits(t, 0, "kubectl", "annotate", "configmap/deployed", "argocd.argoproj.io/tracking-id=app:/ConfigMap:"+away+"/deployed")
+	shell.Exits(t, 0, "kubectl-owner", "audit", "--settle=0")
+
+	shell.Exits(t, 0, "kubectl", "patch", "application/app", "-n", home, "--type=merge",
+		"-p", `{"metadata":{"ownerReferences":[{"apiVersion":"v1","kind":"ConfigMap","name":"gone","uid":"gone"}]}}`)
+	const findings = "-o=jsonpath={range .findings[*]}{.check} {.object.name} {.owner.name} {.eventually}{end}"
+	if got, want := shell.Exits(t, 1, "kubectl-owner", "audit", "--settle=0", findings).Stdout, "owner-missing deployed app deleted"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+
+	everything := []rbacv1.PolicyRule{{APIGroups: []string{"*"}, Resources: []string{"*"}, Verbs: []string{"get", "list"}}}
+	tenant := c.User(t, testcluster.Grant{Namespace: away, Rules: everything}).Shell(t)
+	if gaps := tenant.Exits(t, 3, "kubectl-owner", "audit", "-n", away, "-o=jsonpath={.gaps[*].resource}").Stdout; !strings.Contains(gaps, "applications.argoproj.io") {
+		t.Errorf("a user who may not look has the gaps %q", gaps)
+	}
+
+	shell.Exits(t, 0, "kubectl-owner", "fix", "--orphans=keep", "--settle=0", "--yes")
+	shell.Exits(t, 0, "kubectl-owner", "audit", "-A", "--settle=0")
+}
+
 func TestAnApplicationOverManyNamespacesIsReadWithAFewLists(t *testing.T) {
 	c := testcluster.New(t)
 	home, namespaces := c.Namespace(t), make([]string, 200)
