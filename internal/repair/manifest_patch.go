@@ -21,10 +21,12 @@ type manifestPatch struct {
 		Name      string `json:"name,omitempty"`
 		Namespace string `json:"namespace,omitempty"`
 		// The server takes these two for preconditions, and refuses the apply.
-		UID             *string                 `json:"uid"`
-		ResourceVersion *string                 `json:"resourceVersion"`
-		Owners          []metav1.OwnerReference `json:"ownerReferences"`
-		Annotations     map[string]*string      `json:"annotations,omitempty"`
+		UID             *string `json:"uid"`
+		ResourceVersion *string `json:"resourceVersion"`
+		// A server-side apply refuses these.
+		ManagedFields []metav1.ManagedFieldsEntry `json:"managedFields"`
+		Owners        []metav1.OwnerReference     `json:"ownerReferences"`
+		Annotations   map[string]*string          `json:"annotations,omitempty"`
 	} `json:"metadata"`
 	Spec *volumePatch       `json:"spec,omitempty"`
 	Data map[string]*string `json:"data,omitempty"`

@@ -70,8 +70,9 @@ func TestMendedManifestsPassTheRealKubectl(t *testing.T) {
 	written := fmt.Sprintf(ownedByApp, "00000000-0000-0000-0000-000000000000")
 	pipe(t, written, "kubectl", "create -f -")
 	inputs := map[string]string{
-		"written by hand": written,
-		"saved":           pipe(t, "", "kubectl", "get "+both+" -o yaml"),
+		"written by hand":           written,
+		"saved":                     pipe(t, "", "kubectl", "get "+both+" -o yaml"),
+		"saved with managed fields": pipe(t, "", "kubectl", "get "+both+" -o yaml --show-managed-fields"),
 	}
 	for name, input := range inputs {
 		for _, format := range []string{"yaml", "json"} {
