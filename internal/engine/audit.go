@@ -118,7 +118,7 @@ func inspect(ctx context.Context, from source.Source, request AuditRequest, more
 	if request.Namespace == "" && !request.AllNamespaces {
 		found.namespace = found.SnapshotNamespace()
 	}
-	if own := found.Reading.Namespace; own != "" && own != found.namespace {
+	if own := found.Namespace; own != "" && own != found.namespace {
 		found.AddGaps(inventory.Gap{Resource: "*", Reason: inventory.NotCollected, Message: "the snapshot is of namespace " + own + " alone"})
 	}
 	found.cutShort = listing.Err() != nil

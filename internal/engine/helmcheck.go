@@ -269,6 +269,9 @@ func lookUpRequests(ctx context.Context, reading *source.Reading, op helm.Operat
 	if err := cmp.Or(reading.Confirm(ctx, unseen, nil), reading.Confirm(ctx, ix.Updatable(op), []inventory.Need{controller.SpecDetail.Need})); err != nil {
 		return predict.Scenario{}, nil, err
 	}
+	if _, err := reading.More(ctx, inventory.Wants{Scopes: ix.ClaimScopes(op)}); err != nil {
+		return predict.Scenario{}, nil, err
+	}
 	requests, gaps := requestsOf(reading, ix, op)
 	return requests, gaps, nil
 }

@@ -118,6 +118,13 @@ func (ix *Index) updates(op Operation, unconfirmed []inventory.Key) (updates []c
 		if o != nil && o.Details.Get(controller.SpecDetail.Name) != nil {
 			live, knowsLive = controller.SpecDetail.Of(o)
 		}
+		if claims := mountedClaims(o); claims != nil && ix.inv.Covers(*claims) {
+			u.MayRollOut = slices.ContainsFunc(ix.inv.OfKind(graph.Claim), func(claim *inventory.Object) bool {
+				return claim.Namespace == key.Namespace && claim.Terminating()
+			})
+		} else if claims != nil {
+			gaps = append(gaps, ix.unseen(graph.Claim, key.Namespace, "claims were not read, and a rollout lets go of any that has been deleted"))
+		}
 		// Where the manifests show no such change, only the kinds that decide on data are worth a gap.
 		holdsData := key.GroupKind == controller.StatefulSet || key.GroupKind == graph.Volume
 		switch known := knowsNew && (knowsOld || !wasListed[key]); {
@@ -129,4 +136,25 @@ func (ix *Index) updates(op Operation, unconfirmed []inventory.Key) (updates []c
 		}
 	}
 	return updates, gaps
+}
+
+// ClaimScopes are where Updates looks for deleted claims, which a rollout would let go of.
+func (ix *Index) ClaimScopes(op Operation) (scopes []inventory.Scope) {
+	for _, key := range ix.Updatable(op) {
+		if claims := mountedClaims(ix.inv.Get(key)); claims != nil {
+			scopes = append(scopes, *claims)
+		}
+	}
+	return scopes
+}
+
+// mountedClaims is the scope of the claims that a live workload's Pods use, or nil if they use none.
+func mountedClaims(o *inventory.Object) *inventory.Scope {
+	if o == nil || !slices.Contains(controller.RolloutKinds, o.GroupKind()) {
+		return nil
+	}
+	if live, _ := controller.SpecDetail.Of(o); !live.MountsClaims {
+		return nil
+	}
+	return &inventory.Scope{GroupKind: graph.Claim, Namespace: o.Namespace}
 }

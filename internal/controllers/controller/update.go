@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"math"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -17,6 +18,8 @@ import (
 type Update struct {
 	Object   *inventory.Object
 	From, To Spec
+	// MayRollOut says that a Pod template is applied too, which replaces the Pods if it differs from the live one.
+	MayRollOut bool
 }
 
 // Spec is the fields, of any kind, whose change can make a controller delete something. Nil is a field that is left out.
@@ -35,6 +38,8 @@ type Spec struct {
 	Revisions     *int32         `json:"revisionHistoryLimit,omitempty"`
 	SucceededJobs *int32         `json:"successfulJobsHistoryLimit,omitempty"`
 	FailedJobs    *int32         `json:"failedJobsHistoryLimit,omitempty"`
+	// MountsClaims says that a workload's Pods use claims which outlive them.
+	MountsClaims bool `json:"mountsClaims,omitempty"`
 }
 
 // The values of a retention or reclaim policy.
@@ -65,6 +70,9 @@ var (
 	Service               = schema.GroupKind{Kind: "Service"}
 	SnapshotContent       = schema.GroupKind{Group: "snapshot.storage.k8s.io", Kind: "VolumeSnapshotContent"}
 )
+
+// RolloutKinds are those whose controllers replace the Pods when the template changes.
+var RolloutKinds = []schema.GroupKind{Deployment, StatefulSet, DaemonSet}
 
 // SpecDetail is a live object's Spec.
 var SpecDetail = inventory.NewDetail(inventory.Need{Name: "spec", Kinds: []schema.GroupKind{
@@ -101,8 +109,11 @@ func within[Parent, T any](parent field[Parent], child func(*Parent) field[T]) f
 func SpecOf(body []byte) (Spec, error) {
 	type ordinals struct{ Start field[int32] }
 	type retention struct{ WhenDeleted, WhenScaled field[string] }
+	type volume struct{ PersistentVolumeClaim *struct{} }
 	var object struct {
 		Spec struct {
+			Template                                                                 struct{ Spec struct{ Volumes []volume } }
+			VolumeClaimTemplates                                                     []struct{}
 			Replicas, MaxReplicas, Parallelism, TTLSecondsAfterFinished              field[int32]
 			RevisionHistoryLimit, SuccessfulJobsHistoryLimit, FailedJobsHistoryLimit field[int32]
 			PersistentVolumeReclaimPolicy, DeletionPolicy, Type                      field[string]
@@ -128,6 +139,8 @@ func SpecOf(body []byte) (Spec, error) {
 		ScaleTarget:   s.ScaleTargetRef,
 		Revisions:     s.RevisionHistoryLimit.or(defaults.Revisions),
 		SucceededJobs: s.SuccessfulJobsHistoryLimit.or(defaults.SucceededJobs), FailedJobs: s.FailedJobsHistoryLimit.or(defaults.FailedJobs),
+		MountsClaims: len(s.VolumeClaimTemplates) > 0 ||
+			slices.ContainsFunc(s.Template.Spec.Volumes, func(v volume) bool { return v.PersistentVolumeClaim != nil }),
 	}, nil
 }
 
@@ -178,7 +191,7 @@ func merge[T any](live, from, to, fallback *T) *T {
 // MayDelete reports whether the update changes that live spec in a way that can lead to a delete. Most do not.
 func (u Update) MayDelete(live Spec) bool {
 	was, is := Update{}.Applied(live), u.Applied(live)
-	return *is.Replicas < *was.Replicas || *is.FirstOrdinal != *was.FirstOrdinal || *is.ServiceType != *was.ServiceType ||
+	return u.MayRollOut || *is.Replicas < *was.Replicas || *is.FirstOrdinal != *was.FirstOrdinal || *is.ServiceType != *was.ServiceType ||
 		*is.WhenScaled == Delete && *was.WhenScaled != Delete || *is.Reclaim != *was.Reclaim ||
 		*is.MaxReplicas < *was.MaxReplicas || *is.ScaleTarget != *was.ScaleTarget || *is.Parallelism < *was.Parallelism || *is.Suspend && !*was.Suspend ||
 		*is.TTL < *was.TTL || *is.Revisions < *was.Revisions || *is.SucceededJobs < *was.SucceededJobs || *is.FailedJobs < *was.FailedJobs

@@ -49,6 +49,26 @@ var claimProtection = controller.Controller{
 	},
 }
 
+// rollouts follows only the Pods whose replacement loses something: those that keep a deleted claim from going.
+var rollouts = controller.Controller{
+	Name: "rollout", Kinds: controller.RolloutKinds,
+	Expand: func(e *controller.Effects, workload *inventory.Object) {
+		if !e.Updates[workload].MayRollOut {
+			return
+		}
+		for claim := range e.Inventory.EachOfKind(graph.Claim) {
+			if claim.Namespace != workload.Namespace || !claim.Terminating() {
+				continue
+			}
+			for _, pod := range PodsUsing(e, claim) {
+				if _, top := workloadOf(e, pod); top == workload {
+					e.Delete(graph.Cleanup{Possible: true, Reason: "a rollout of " + workload.String() + " replaces it"}, pod)
+				}
+			}
+		}
+	},
+}
+
 // workloadOf returns a Pod's controller, and the Deployment above that or else the same. Both may be nil.
 func workloadOf(e *controller.Effects, pod *inventory.Object) (workload, top *inventory.Object) {
 	workload = controllerOf(e.Graph, pod,

@@ -15,7 +15,7 @@ import (
 
 // Controllers lists them.
 var Controllers = []controller.Controller{
-	replicaSets, deployments, statefulSets, daemonSets, jobs, cronJobs, autoscalers, podCollector,
+	replicaSets, deployments, statefulSets, daemonSets, rollouts, jobs, cronJobs, autoscalers, podCollector,
 	volumeBinder, claimProtection, attachments, attributesClasses, snapshots,
 	services, serviceCIDRs, serviceAccounts, resourceClaims, podGroups, builtIns,
 }

@@ -2,9 +2,11 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/dev/testcluster"
 )
@@ -26,6 +28,7 @@ func TestGateFollowsControllers(t *testing.T) {
 	t.Parallel()
 	cluster := testcluster.New(t)
 	cluster.StartControllers(t)
+	t.Run("rollout", func(t *testing.T) { testRolloutLetsGoOfADeletedClaim(t, cluster) })
 	for _, program := range []string{"helm3", "helm4"} {
 		t.Run(program, func(t *testing.T) {
 			s := siteOn(t, cluster, program)
@@ -65,5 +68,29 @@ func TestGateFollowsControllers(t *testing.T) {
 			claims(1)
 		})
 		t.Run(program+"/data", func(t *testing.T) { testDataLoss(siteOn(t, cluster, program)) })
+	}
+}
+
+func testRolloutLetsGoOfADeletedClaim(t *testing.T, cluster *testcluster.Cluster) {
+	s := siteOn(t, cluster, "helm4")
+	claims := cluster.Resource(t, "v1", "PersistentVolumeClaim", s.namespace)
+	claim := func() (*unstructured.Unstructured, error) {
+		cluster.Settle(t)
+		return claims.Get(t.Context(), "data-db-0", metav1.GetOptions{})
+	}
+	newer := strings.Replace(database(""), "example.com/db", "example.com/db:2", 1)
+	s.deploy("a", database(""))
+	old, err := claim()
+	s.must(err)
+	s.says(s.pipe(s.template("a", newer), 0, "helm-check", "a", "-f", "-").Stdout, "would delete nothing")
+
+	s.must(claims.Delete(t.Context(), old.GetName(), metav1.DeleteOptions{}))
+	if _, err := claim(); err != nil {
+		t.Fatalf("its Pod does not hold the claim: %v", err)
+	}
+	s.says(s.pipe(s.template("a", newer), 1, "helm-check", "a", "-f", "-").Stdout, "a rollout of StatefulSet", "data-db-0", "1 disk")
+	s.deploy("a", newer)
+	if now, err := claim(); err == nil && now.GetUID() == old.GetUID() {
+		t.Error("the rollout has kept the claim")
 	}
 }
