@@ -52,7 +52,7 @@ func (o outsideTransport) RoundTrip(request *http.Request) (response *http.Respo
 	request = request.WithContext(context.Background())
 	request.Cancel = nil //nolint:staticcheck // http.Client still sets it for its Timeout
 	o.Do(func() {
-		if response, err = o.next.RoundTrip(request); err != nil {
+		if response, err = o.next.RoundTrip(request); err != nil { //nolint:bodyclose // the next line closes it
 			return
 		}
 		defer response.Body.Close()

@@ -117,42 +117,39 @@ func TestHooksAreBoundByTheirRights(t *testing.T) {
 }
 
 func TestChangedAPIVersion(t *testing.T) {
-	t.Parallel()
-	for program, deletes := range map[string]bool{"helm3": false, "helm4": false, "helm4.0": true} {
-		t.Run(program, func(t *testing.T) {
-			t.Parallel()
-			s := newSite(t, program)
-			at := func(version string, names ...string) (scalers []string) {
-				for _, name := range names {
-					scalers = append(scalers, fmt.Sprintf(`{apiVersion: autoscaling/%s, kind: HorizontalPodAutoscaler, metadata: {name: %s},
+	withEachHelm(t, func(s site) { testChangedAPIVersion(s, false) })
+}
+
+func testChangedAPIVersion(s site, deletes bool) {
+	at := func(version string, names ...string) (scalers []string) {
+		for _, name := range names {
+			scalers = append(scalers, fmt.Sprintf(`{apiVersion: autoscaling/%s, kind: HorizontalPodAutoscaler, metadata: {name: %s},
   spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}}`, version, name))
-				}
-				return scalers
-			}
-			exists := func(name string) bool {
-				return s.cluster.Get(s, "autoscaling/v2", "HorizontalPodAutoscaler", s.namespace, name) != nil
-			}
-			s.deploy("a", at("v1", "x", "z")...)
-			next := at("v2", "x", "z")
-			if deletes {
-				d := s.checkChart(1, "a", next...)
-				s.found(d, "helm-deletes-wanted x a", "helm-deletes-wanted z a")
-				s.paste(0, d.Findings[1].Remedy)
-				s.found(s.checkChart(1, "a", next...), "helm-deletes-wanted x a")
-				s.pipe(s.template("a", next...), 0, "helm-check", "a", "-f", "-", "--helm-version", "4.1.1")
-			} else {
-				s.deletes(s.checkChart(0, "a", next...))
-				s.says(s.pipe(s.template("a", next...), 1, "helm-check", "a", "-f", "-", "--helm", "./absent").Stdout, "--helm-version")
-			}
-			s.deploy("a", next...)
-			if exists("x") == deletes || !exists("z") {
-				s.Fatalf("x exists: %t; z exists: %t", exists("x"), exists("z"))
-			}
-			// No version's rollback deletes it, though those with the fault fail.
-			s.deletes(s.check(0, "a", "--rollback", "1"))
-			if s.shell.Run(s, program, "rollback", "a", "1"); !exists("z") {
-				s.Error("the rollback deleted z")
-			}
-		})
+		}
+		return scalers
+	}
+	exists := func(name string) bool {
+		return s.cluster.Get(s, "autoscaling/v2", "HorizontalPodAutoscaler", s.namespace, name) != nil
+	}
+	s.deploy("a", at("v1", "x", "z")...)
+	next := at("v2", "x", "z")
+	if deletes {
+		d := s.checkChart(1, "a", next...)
+		s.found(d, "helm-deletes-wanted x a", "helm-deletes-wanted z a")
+		s.paste(0, d.Findings[1].Remedy)
+		s.found(s.checkChart(1, "a", next...), "helm-deletes-wanted x a")
+		s.pipe(s.template("a", next...), 0, "helm-check", "a", "-f", "-", "--helm-version", "4.1.1")
+	} else {
+		s.deletes(s.checkChart(0, "a", next...))
+		s.says(s.pipe(s.template("a", next...), 1, "helm-check", "a", "-f", "-", "--helm", "./absent").Stdout, "--helm-version")
+	}
+	s.deploy("a", next...)
+	if exists("x") == deletes || !exists("z") {
+		s.Fatalf("x exists: %t; z exists: %t", exists("x"), exists("z"))
+	}
+	// No version's rollback deletes it, though those with the fault fail.
+	s.deletes(s.check(0, "a", "--rollback", "1"))
+	if s.shell.Run(s, s.program, "rollback", "a", "1"); !exists("z") {
+		s.Error("the rollback deleted z")
 	}
 }
