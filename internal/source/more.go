@@ -122,7 +122,7 @@ func (r *Reading) list(ctx context.Context, scopes []inventory.Scope) bool {
 		}
 	}
 	if len(r.needs) > 0 {
-		r.noteUnsettled(r.Client.CollectDetails(ctx, r.Inventory, r.needs))
+		r.noteUnsettled(r.client.CollectDetails(ctx, r.Inventory, r.needs))
 	}
 	return true
 }
@@ -135,7 +135,7 @@ func (r *Reading) merge(ctx context.Context, scopes []inventory.Scope) []error {
 		listings[i] = Listing{Scope: scope, Needs: certain}
 	}
 	failures := make([]error, len(scopes))
-	for i, merged := range r.Client.Merge(ctx, r.Inventory, listings) {
+	for i, merged := range r.client.Merge(ctx, r.Inventory, listings) {
 		failures[i] = merged.Err
 		if r.unsettled != nil {
 			for _, o := range merged.Changed {
@@ -164,6 +164,6 @@ func (r *Reading) fetch(ctx context.Context, wants inventory.Wants) bool {
 			return func(o *inventory.Object) bool { return wanted[o] }
 		}
 	}
-	r.noteUnsettled(r.Client.CollectDetails(ctx, r.Inventory, needs))
+	r.noteUnsettled(r.client.CollectDetails(ctx, r.Inventory, needs))
 	return true
 }

@@ -17,7 +17,7 @@ import (
 type Reading struct {
 	*inventory.Inventory
 	Files  dump.Stats
-	Client *live.Client // nil for a dump
+	client *live.Client // nil for a dump
 
 	source Source
 	// needs are those of the first read, which hold for whatever is listed later too.
@@ -27,7 +27,7 @@ type Reading struct {
 }
 
 // Live reports whether a cluster was read.
-func (r *Reading) Live() bool { return r.Client != nil }
+func (r *Reading) Live() bool { return r.client != nil }
 
 // Listing is one list request.
 type Listing = live.Listing
@@ -38,7 +38,7 @@ func (r *Reading) Relist(ctx context.Context, listings ...Listing) (changed []*i
 	if !r.Live() {
 		return nil, nil
 	}
-	for i, merged := range r.Client.Merge(ctx, r.Inventory, listings) {
+	for i, merged := range r.client.Merge(ctx, r.Inventory, listings) {
 		if changed = append(changed, merged.Changed...); merged.Err != nil {
 			gaps = append(gaps, r.gapOf(listings[i].Scope, merged.Err))
 		}
@@ -53,7 +53,7 @@ func (r *Reading) gapOf(scope inventory.Scope, err error) inventory.Gap {
 // Confirm asks for those names directly, with the needs' details. One that cannot be read is doubted, and is a gap.
 func (r *Reading) Confirm(ctx context.Context, keys []inventory.Key, needs []inventory.Need) error {
 	if r.Live() && len(keys) > 0 {
-		_ = r.Client.Confirm(ctx, r.Inventory, keys, needs) // it fails only when ctx ends
+		_ = r.client.Confirm(ctx, r.Inventory, keys, needs) // it fails only when ctx ends
 	}
 	return Interruption(ctx)
 }
@@ -68,7 +68,7 @@ func (r *Reading) Unconfirmed(keys []inventory.Key) []inventory.Key {
 // Recheck reads suspects and their owners again, once the caller has let the cluster settle. Unsettled then tells which changed.
 func (r *Reading) Recheck(ctx context.Context, suspects []*inventory.Object, needs []inventory.Need) error {
 	if r.Live() {
-		r.unsettled, _ = r.Client.Recheck(ctx, r.Inventory, suspects, needs) // it fails only when ctx ends
+		r.unsettled, _ = r.client.Recheck(ctx, r.Inventory, suspects, needs) // it fails only when ctx ends
 	}
 	return Interruption(ctx)
 }
@@ -89,7 +89,7 @@ func (r *Reading) Rediscover(ctx context.Context, keys []inventory.Key) (learnt 
 	if len(keys) == 0 || !r.Live() {
 		return false
 	}
-	catalog, _, err := r.Client.Discover(ctx)
+	catalog, _, err := r.client.Discover(ctx)
 	for _, key := range keys {
 		if resource := catalog.Resource(key.GroupKind); resource != nil {
 			r.Catalog.Add(*resource)
@@ -103,7 +103,7 @@ func (r *Reading) Rediscover(ctx context.Context, keys []inventory.Key) (learnt 
 
 // Body returns one object of a cluster whole, as JSON. apierrors.IsNotFound holds only if it is absent.
 func (r *Reading) Body(ctx context.Context, ref inventory.Ref) ([]byte, error) {
-	return r.Client.Get(ctx, ref)
+	return r.client.Get(ctx, ref)
 }
 
 // SnapshotNamespace is the namespace of a snapshot that was taken without -A, if nothing else was read.

@@ -84,7 +84,7 @@ func (s Source) Read(ctx context.Context, options Options) (*Reading, error) {
 	if err := cmp.Or(Interruption(ctx), err); err != nil {
 		return nil, err
 	}
-	return &Reading{Inventory: inv, Client: client, source: s, needs: options.Needs}, nil
+	return &Reading{Inventory: inv, client: client, source: s, needs: options.Needs}, nil
 }
 
 // Discover learns which cluster it is and what it serves, and lists nothing yet. The namespace is the one in question.
