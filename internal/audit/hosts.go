@@ -2,4 +2,7 @@ package audit
 
 import "github.com/kubectl-owner/kubectl-owner/internal/pivot"
 
-var legacyHosts = family{checks: pivot.AuditChecks, run: func(p *pass) { p.adopt(pivot.LegacyOwners(p.inv), nil) }}
+var legacyHosts = family{
+	checks: pivot.AuditChecks, needs: pivot.AuditNeeds(),
+	run: func(p *pass) { p.adopt(pivot.LegacyOwners(p.inv), nil) },
+}
