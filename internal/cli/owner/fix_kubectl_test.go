@@ -10,15 +10,15 @@ import (
 	"github.com/kubectl-owner/kubectl-owner/internal/dev/testcluster"
 )
 
-// Widgets have a field that is required and has a default, which only the server fills in.
-const widgetsWithDefault = `
+// Dials have a field that is required and has a default, which only the server fills in.
+const dialsWithDefault = `
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
-metadata: {name: widgets.printed.example.com}
+metadata: {name: dials.printed.example.com}
 spec:
   group: printed.example.com
   scope: Namespaced
-  names: {kind: Widget, plural: widgets}
+  names: {kind: Dial, plural: dials}
   versions:
   - name: v1
     served: true
@@ -43,7 +43,7 @@ metadata:
 data: {answer: "yes"}
 ---
 apiVersion: printed.example.com/v1
-kind: Widget
+kind: Dial
 metadata:
   name: knob
   ownerReferences: [{apiVersion: v1, kind: ServiceAccount, name: app, uid: %[1]s}]
@@ -52,7 +52,7 @@ spec: {colour: red, size: 2}
 
 func TestMendedManifestsPassTheRealKubectl(t *testing.T) {
 	c := testcluster.Shared(t)
-	c.Load(t, widgetsWithDefault)
+	c.Load(t, dialsWithDefault)
 	namespace := c.Namespace(t)
 	shell := c.In(t, namespace).Shell(t, "kubectl", "kubectl-owner")
 	pipe := func(t *testing.T, input, program, args string) string {
@@ -65,7 +65,7 @@ func TestMendedManifestsPassTheRealKubectl(t *testing.T) {
 		}
 		return result.Stdout
 	}
-	const both = "configmap/settings widgets.printed.example.com/knob"
+	const both = "configmap/settings dials.printed.example.com/knob"
 	owner := c.LoadIn(t, namespace, "{apiVersion: v1, kind: ServiceAccount, metadata: {name: app}}")[0]
 	written := fmt.Sprintf(ownedByApp, "00000000-0000-0000-0000-000000000000")
 	pipe(t, written, "kubectl", "create -f -")
@@ -79,7 +79,7 @@ func TestMendedManifestsPassTheRealKubectl(t *testing.T) {
 			mended := pipe(t, input, "kubectl-owner", "fix -f - --against-cluster -o "+format)
 			for _, verb := range []string{"apply", "create", "apply --server-side"} {
 				t.Run(name+", "+format+", "+verb, func(t *testing.T) {
-					for _, kind := range [][3]string{{"v1", "ConfigMap", "settings"}, {"printed.example.com/v1", "Widget", "knob"}} {
+					for _, kind := range [][3]string{{"v1", "ConfigMap", "settings"}, {"printed.example.com/v1", "Dial", "knob"}} {
 						if object := c.Get(t, kind[0], kind[1], namespace, kind[2]); object != nil {
 							c.Delete(t, object, metav1.DeletePropagationBackground)
 						}

@@ -33,7 +33,7 @@ func pins(goMod string, s *source) bool {
 		return strings.Contains(goMod, s.pkg+"\n")
 	}
 	for module := s.pkg; module != "."; module = filepath.Dir(module) {
-		if strings.Contains(goMod, "\t"+module+" "+s.version+" ") {
+		if pin := "\t" + module + " " + s.version; strings.Contains(goMod, pin+" ") || strings.Contains(goMod, pin+"\n") {
 			return strings.Contains(goMod, s.pkg+"\n")
 		}
 	}
