@@ -250,7 +250,7 @@ func (p *Page) DataVerdict(r *predict.Impact, gaps bool) {
 	case len(possible) > 0:
 		verdict = Cell{"Data may be destroyed: " + tally(possible), Bad}
 	case gaps:
-		verdict = Cell{"Whether data is destroyed is not known: none is in what could be read and followed", Caution}
+		verdict = Cell{"Whether data is destroyed is not known. Nothing that could be read and followed destroys any", Caution}
 	case secrets > 0:
 		verdict = Cell{"No data on a volume is destroyed, but the values of " + text.Count(secrets, "Secret") + " are at stake", Caution}
 	}
