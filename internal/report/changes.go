@@ -30,7 +30,7 @@ type Change struct {
 	Fate         *plan.Fates     `json:"fate,omitempty"`
 	Irreversible string          `json:"irreversible,omitempty"`
 	Warnings     []string        `json:"warnings"`
-	Remedy string `json:"remedy,omitempty"`
+	Remedy       string          `json:"remedy,omitempty"`
 }
 
 // NewChange reports on a change.

@@ -57,7 +57,7 @@ func (u user) run(line string, further ...string) testcluster.Result {
 	for i := range words {
 		words[i] = strings.ReplaceAll(words[i], "$FILES", u.files)
 	}
-	plugin, args := words[0], append(words[1:], further...)
+	plugin, args := words[0], slices.Concat(words[1:], further)
 	if *record != "" {
 		shell := testcluster.Shell{Env: os.Environ()}
 		return shell.Run(u, filepath.Join(*record, "bin", "kubectl-"+strings.ReplaceAll(plugin, "-", "_")), args...)
