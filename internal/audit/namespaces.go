@@ -11,7 +11,7 @@ const NamespaceGone = "namespace-gone"
 var namespaces = family{
 	checks: []finding.Check{{
 		Name: NamespaceGone, Severity: "warning", Repair: "Create the Namespace again",
-		Doc: "The object's Namespace does not exist, so the API server refuses every change to the object",
+		Doc: "The object's Namespace does not exist, so nothing will delete the object, and an API server before 1.37 refuses every change to it",
 	}},
 	run: func(p *pass) {
 		gone := map[string]bool{"": false}
@@ -23,7 +23,7 @@ var namespaces = family{
 			if gone[o.Namespace] && !o.Terminating() && p.Graph.Collects(o) {
 				p.report(o, finding.Finding{
 					Check: NamespaceGone, Severity: finding.Warning, Remedy: text.Command("kubectl", "create", "namespace", o.Namespace),
-					Message: o.String() + " is left over from a Namespace that is gone, so it cannot be changed, and nothing will delete it. " +
+					Message: o.String() + " is left over from a Namespace that is gone, so nothing will delete it, and before Kubernetes 1.37 it cannot be changed. " +
 						"To get at it, create the Namespace again:",
 				})
 			}

@@ -27,7 +27,7 @@ type UnstickRequest struct {
 }
 
 // Unstick plans the removal of a finalizer, and says what then goes.
-func Unstick(ctx context.Context, from source.Source, request UnstickRequest) (*Impacted, *plan.Plan, error) {
+func Unstick(ctx context.Context, from source.Source, request UnstickRequest, dryRun DryRun) (*Impacted, *plan.Plan, error) {
 	near, err := readNear(ctx, from, request.Scope, predict.Needs)
 	if err != nil {
 		return nil, nil, err
@@ -42,7 +42,7 @@ func Unstick(ctx context.Context, from source.Source, request UnstickRequest) (*
 	}
 	p, g := repair.Unstick(chosen, request.Finalizer), graph.New(near.Inventory)
 	for _, o := range chosen {
-		if g.NamespaceGone(o) {
+		if g.NamespaceGone(o) && !dryRun.passes(ctx, repair.Unstick([]*inventory.Object{o}, request.Finalizer)) {
 			return nil, nil, fmt.Errorf("the Namespace of %s is gone, so the API server refuses every change to it; nothing was changed. First run:\n  %s",
 				o, text.Command("kubectl", "create", "namespace", o.Namespace))
 		}

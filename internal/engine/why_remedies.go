@@ -68,6 +68,12 @@ func consequences(model *predict.Model, now *predict.Prediction, target *invento
 // DryRun has the API server judge a plan, and store nothing.
 type DryRun func(context.Context, *plan.Plan) (change.Result, error)
 
+// passes reports whether the API server would take every change of the plan.
+func (d DryRun) passes(ctx context.Context, p *plan.Plan) bool {
+	result, err := d(ctx, p)
+	return err == nil && !slices.ContainsFunc(result.Outcomes, func(o change.Outcome) bool { return o.Status != plan.Planned })
+}
+
 // confirmRemedy finds out whether admission lets the first cause's finalizer be removed, and if not, puts that cause ahead.
 // A webhook that fails open, or only mutates, can spoil the request too, and nothing that can be read shows that.
 func (e *Explained) confirmRemedy(ctx context.Context, dryRun DryRun, admitters []*graph.Admitter) {

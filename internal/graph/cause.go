@@ -85,7 +85,7 @@ func (c Cause) String() string {
 	case DeadConversion:
 		return c.brief() + " cannot be called" + detail
 	case NamespaceMissing:
-		return "Namespace " + c.Name + " is gone, so the API server refuses every change to " + c.Object.String()
+		return "Namespace " + c.Name + " is gone, so an API server before 1.37 refuses every change to " + c.Object.String()
 	case Policy:
 		return c.Object.String() + " has not been deleted, and " + c.brief() + " may be denying that"
 	case Webhook:

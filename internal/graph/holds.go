@@ -34,7 +34,8 @@ func (p *Prediction) findHolds(n *node) {
 		}
 	}
 	if len(n.finalizers) > 0 && p.g.NamespaceGone(n.Object) {
-		n.holds = append(n.holds, Cause{Kind: NamespaceMissing, Object: n.Object, Name: n.Namespace, Forever: true})
+		// Not for ever: a newer API server allows the change, and which this is was not read.
+		n.holds = append(n.holds, Cause{Kind: NamespaceMissing, Object: n.Object, Name: n.Namespace})
 	}
 	n.immortal = immortal(n.Object)
 	p.findRefusals(n)

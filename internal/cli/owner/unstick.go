@@ -67,7 +67,7 @@ func (o *unstickOptions) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	request := engine.UnstickRequest{Scope: engine.Scope{Namespace: namespace, Targets: targets}, Finalizer: o.finalizer, All: o.all, AllowDataLoss: o.allowDataLoss}
-	impacted, p, err := engine.Unstick(ctx, o.source.Open(), request)
+	impacted, p, err := engine.Unstick(ctx, o.source.Open(), request, o.source.Env.DryRun)
 	if err != nil {
 		return err
 	}

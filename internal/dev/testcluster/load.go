@@ -5,10 +5,14 @@ import (
 	"encoding/json"
 	"regexp"
 	"slices"
+	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
 )
 
 // Load creates the objects in a YAML stream, and returns them as the API server stored them, before
@@ -154,7 +158,13 @@ func (l *loader) send(object, body *unstructured.Unstructured, withOwners bool) 
 	if client := l.clientFor(l.t, body); body.GetKind() == crdKind || body.GetKind() == "Namespace" {
 		stored, err = client.Apply(l.t.Context(), body.GetName(), body, metav1.ApplyOptions{FieldManager: "testcluster", Force: true})
 	} else {
-		stored, err = client.Create(l.t.Context(), body, metav1.CreateOptions{})
+		// The allocator of addresses learns of a new ServiceCIDR a moment late.
+		err = retry.OnError(wait.Backoff{Steps: 300, Duration: 100 * time.Millisecond},
+			func(err error) bool { return strings.Contains(err.Error(), "the provided network does not match") },
+			func() (err error) {
+				stored, err = client.Create(l.t.Context(), body, metav1.CreateOptions{})
+				return err
+			})
 	}
 	if err != nil {
 		l.t.Fatalf("creating %s: %v", describe(body), err)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/version"
 )
 
 // Scripts runs the testscript files that params names, one at a time. TestMain must call Main.
@@ -40,6 +41,10 @@ func Scripts(t *testing.T, params testscript.Params, onPath ...string) {
 			return nil
 		}
 		return setup(env)
+	}
+	params.Condition = func(condition string) (bool, error) { // [kubernetes:1.37] holds from that version on
+		oldest, err := version.ParseGeneric(strings.TrimPrefix(condition, "kubernetes:"))
+		return err == nil && ServerVersion(t).AtLeast(oldest), err
 	}
 	commands := map[string]func(*testscript.TestScript, bool, []string){
 		"exits":       command(2, (*script).exits),

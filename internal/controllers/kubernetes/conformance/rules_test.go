@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -22,16 +21,10 @@ import (
 func TestConformanceOfEachRule(t *testing.T) {
 	t.Parallel()
 	var flags []string
-	if serverVersion(t).AtLeast(version.MajorMinor(1, 37)) {
+	if testcluster.ServerVersion(t).AtLeast(version.MajorMinor(1, 37)) {
 		flags = []string{"--feature-gates=GenericWorkload=true", "--runtime-config=scheduling.k8s.io/v1beta1=true"} // for PodGroups
 	}
 	tryDirected(t, startCluster(t, flags...), "testdata/rules.txtar", nil)
-}
-
-func serverVersion(t *testing.T) *version.Version {
-	printed, err := exec.CommandContext(t.Context(), testcluster.Tool(t, "kube-apiserver"), "--version").Output()
-	must(t, err)
-	return version.MustParseGeneric(strings.TrimPrefix(strings.TrimSpace(string(printed)), "Kubernetes "))
 }
 
 // A directedCase is a file in an archive: steps, a line of three dashes, and manifests, in which ${NS} is
@@ -96,7 +89,7 @@ func tryDirected(t *testing.T, cluster *testcluster.Cluster, archive string, des
 func readDirected(t *testing.T, archive string) (cases []*directedCase) {
 	content, err := os.ReadFile(filepath.FromSlash(archive))
 	must(t, err)
-	server := serverVersion(t)
+	server := testcluster.ServerVersion(t)
 	for i, file := range txtar.Parse(content).Files {
 		c := &directedCase{name: file.Name, steps: map[string][]step{}}
 		c.namespace, c.history = fmt.Sprint("case-", i), []string{file.Name}
