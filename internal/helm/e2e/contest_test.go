@@ -6,7 +6,6 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
 )
@@ -89,7 +88,8 @@ func TestUninstalledReleaseWithADeployedRevision(t *testing.T) {
 		s.helm(0, "uninstall", "a", "--keep-history")
 		s.deploy("b", "x")
 		upgrade := append([]string{"upgrade", "a"}, s.chart("mine")...)
-		if s.version().AtLeast(version.MajorMinor(4, 0)) {
+		// Later versions supersede the deployed revision when they uninstall.
+		if !strings.Contains(s.helm(0, "history", "a", "-o", "json").Stdout, `"status":"deployed"`) {
 			s.found(s.audit(0), "helm-rollback-hazard x a")
 			s.helm(1, upgrade...)
 			s.expect("x", "b")
