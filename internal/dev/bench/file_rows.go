@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
@@ -70,13 +71,20 @@ func (b *bench) snapshot() {
 	atMost("peak memory in MB", large.memory(), 1, 600)
 }
 
-// tenfold writes a snapshot with nine more copies of each namespace's objects.
+// tenfold writes a snapshot with nine more copies of each namespace.
 func (b *bench) tenfold(path string) string {
 	inv, _, err := dump.Read([]string{path}, dump.Options{})
 	must(b, err)
 	for _, o := range slices.Clone(inv.Objects()) {
 		for n := 1; n < 10 && o.Namespace != ""; n++ {
 			inv.Add(copyTo(fmt.Sprintf("%s-%d", o.Namespace, n), *o))
+		}
+	}
+	for _, o := range inv.OfKind(schema.GroupKind{Kind: "Namespace"}) {
+		for n := 1; n < 10; n++ {
+			namespace := *o
+			namespace.Name, namespace.UID = fmt.Sprintf("%s-%d", o.Name, n), types.UID(fmt.Sprintf("%s-%d", o.UID, n))
+			inv.Add(&namespace)
 		}
 	}
 	file, err := os.Create(filepath.Join(b.files.Home, "tenfold.json"))
