@@ -25,6 +25,10 @@ type source struct {
 	pkg     string
 	version string   // as in that module's go.mod
 	stamp   []string // the variables through which the program learns its version
+	// toolchain is the Go that it needs, if that is newer than ours. The go command fetches it as a module.
+	toolchain string
+	// hurried builds it without inlining, which is quicker for a program that shares no compiled package with the others.
+	hurried bool
 }
 
 const condaKubernetes = "1.34.3"
@@ -44,6 +48,10 @@ func controlPlane(program string) tool {
 	t := kubernetes(program, "kubernetes-server", "--version")
 	t.controlPlane = true
 	return t
+}
+
+func flux(program, version string) tool {
+	return tool{source: &source{module: "flux", pkg: "github.com/fluxcd/" + program, version: version, toolchain: "go1.27.3", hurried: true}}
 }
 
 // at narrows a part of the control plane to one version: the one that is pinned, or any of conda-forge's.
@@ -101,6 +109,19 @@ var table = map[string]tool{
 	},
 	"baremetal-operator": {
 		source: &source{module: "baremetal-operator", pkg: "github.com/metal3-io/baremetal-operator", version: "v0.13.2"},
+	},
+	// One program, which is the repo server or a controller by the name in ARGOCD_BINARY_NAME.
+	"argocd": {
+		source: &source{
+			module: "argo-cd", pkg: "github.com/argoproj/argo-cd/v3/cmd", version: "v3.2.11", hurried: true,
+			stamp: []string{"github.com/argoproj/argo-cd/v3/common.gitTag"},
+		},
+	},
+	"redis-server":         {versionArgs: []string{"--version"}, oldest: "7.0", conda: []string{"redis-server=8.8.0"}},
+	"kustomize-controller": flux("kustomize-controller", "v1.10.3"),
+	"helm-controller":      flux("helm-controller", "v1.7.3"),
+	"cloudnative-pg": {
+		source: &source{module: "cloudnative-pg", pkg: "github.com/cloudnative-pg/cloudnative-pg/cmd/manager", version: "v1.30.2"},
 	},
 	"snapshot-controller": {
 		source: &source{module: "addons", pkg: "github.com/kubernetes-csi/external-snapshotter/v8/cmd/snapshot-controller", version: "v8.5.0"},

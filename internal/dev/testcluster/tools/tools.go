@@ -140,7 +140,7 @@ func (t tool) fromConda(dir string) error {
 	}
 	fmt.Fprintf(os.Stderr, "Installing %s into %s\n", t.conda[0], dir)
 	args := []string{"create", "--yes", "--quiet", "--prefix", dir, "--override-channels", "--channel", "conda-forge"}
-	return run("", micromamba, append(args, t.conda...)...)
+	return run("", nil, micromamba, append(args, t.conda...)...)
 }
 
 func (t tool) fromSource(dir string) error {
@@ -153,14 +153,21 @@ func (t tool) fromSource(dir string) error {
 	for _, variable := range t.source.stamp {
 		ldflags += " -X " + variable + "=" + t.source.version
 	}
-	return run(filepath.Join(root, "tools", t.source.module),
-		"go", "build", "-ldflags", ldflags, "-o", filepath.Join(dir, "bin", t.program), t.source.pkg)
+	args := []string{"build", "-ldflags", ldflags, "-o", filepath.Join(dir, "bin", t.program)}
+	if t.source.hurried {
+		args = append(args, "-gcflags=all=-l -dwarf=false")
+	}
+	env := []string{"CGO_ENABLED=0", "GOWORK=off"}
+	if t.source.toolchain != "" {
+		env = append(env, "GOTOOLCHAIN="+t.source.toolchain)
+	}
+	return run(filepath.Join(root, "tools", t.source.module), env, "go", append(args, t.source.pkg)...)
 }
 
-func run(dir, program string, args ...string) error {
+func run(dir string, env []string, program string, args ...string) error {
 	cmd := exec.CommandContext(context.Background(), program, args...)
 	cmd.Dir = dir
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOWORK=off")
+	cmd.Env = append(os.Environ(), env...)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("%s: %w\n%s", cmd, err, out)
 	}
