@@ -64,6 +64,8 @@ type Scenario struct {
 	Deletes []graph.Delete
 	// Updates change specs, before any delete is sent.
 	Updates []controller.Update
+	// Syncs give GitOps applications other manifests.
+	Syncs []controller.Sync
 	// Cleanups are deletes that a controller will send, for a reason that the caller knows.
 	Cleanups []graph.Cleanup
 	// Owners replaces the references of some objects.
@@ -97,6 +99,7 @@ type Prediction struct {
 func (m *Model) Predict(s Scenario) *Prediction {
 	p := &Prediction{model: m, view: m.view, effects: map[*inventory.Object]*controller.Effects{}, roots: map[*inventory.Object]bool{}}
 	p.view.Deletes, p.view.RemovedFinalizers, p.view.Owners = s.Deletes, s.RemovedFinalizers, s.Owners
+	p.view.Syncs = s.Syncs
 	for _, d := range s.Deletes {
 		p.roots[d.Object] = true
 	}

@@ -12,8 +12,9 @@ import (
 
 // expand asks each controller what the updates make it delete. An update can cause another, as an autoscaler's does.
 func (p *Prediction) expand(updates []controller.Update) {
-	p.expansion = &controller.Effects{View: &p.view}
 	p.view.Updates = map[*inventory.Object]controller.Update{}
+	p.expansion = p.runSyncs()
+	updates, p.expansion.Causes = slices.Concat(updates, p.expansion.Causes), nil
 	for _, u := range updates {
 		p.view.Updates[u.Object] = u
 	}
@@ -28,10 +29,22 @@ func (p *Prediction) expand(updates []controller.Update) {
 	for _, u := range caused {
 		p.view.Updates[u.Object] = u
 	}
-	p.expansion = &controller.Effects{View: &p.view}
+	p.expansion = p.runSyncs()
 	for _, o := range slices.SortedFunc(maps.Keys(p.view.Updates), inventory.CompareObjects) {
 		p.runExpand(o)
 	}
+}
+
+func (p *Prediction) runSyncs() *controller.Effects {
+	e := &controller.Effects{View: &p.view}
+	for _, sync := range p.view.Syncs {
+		for _, c := range controllersByKind[sync.Application.GroupKind()] {
+			if c.Syncs != nil {
+				c.Syncs(e, sync)
+			}
+		}
+	}
+	return e
 }
 
 func (p *Prediction) runExpand(o *inventory.Object) {

@@ -17,12 +17,16 @@ type Controller struct {
 	Details []inventory.Need
 	// RequestDetails are read only to answer a request, so an audit of a dump is spared decoding them.
 	RequestDetails []inventory.Need
-	// Kinds are those of the objects that the next four are asked about.
+	// Kinds are those of the objects that all but Managers are asked about.
 	Kinds []schema.GroupKind
 	// Effects adds to e what follows when o is deleted.
 	Effects func(e *Effects, o *inventory.Object)
 	// Expand adds to e what follows when o's spec is updated to what e.Spec returns.
 	Expand func(e *Effects, o *inventory.Object)
+	// Syncs adds to e what follows when the application is given those manifests: what it prunes or replaces, and in Causes what it updates.
+	Syncs func(e *Effects, s Sync)
+	// Application says what o keeps, as it is now.
+	Application func(e *Effects, o *inventory.Object) Application
 	// Describe adds to e what the loss of o means, once all outcomes are known.
 	Describe func(e *Effects, outcomes Outcomes, o *inventory.Object)
 	// Adopts says what it does when o is given other owners, or returns nil if o is none of its business.

@@ -24,6 +24,8 @@ type Effects struct {
 	Rewired []Rewiring
 	Causes  []Update
 
+	// Callouts are the hazards of a sync.
+	Callouts []Callout
 	// Data is set if the object holds some.
 	Data    *Data
 	Outside []Outside

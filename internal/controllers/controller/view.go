@@ -22,6 +22,8 @@ type View struct {
 	// Updates change the specs of some.
 	Updates map[*inventory.Object]Update
 
+	// Syncs give some applications other manifests, all in one commit.
+	Syncs []Sync
 	// answers holds what Once has worked out for this scenario.
 	answers map[question]any
 	// indexes holds a T for each *Index[T].

@@ -1,0 +1,38 @@
+package controller
+
+import "github.com/kubectl-owner/kubectl-owner/internal/inventory"
+
+// Application is what a GitOps controller keeps for one of its objects, such as a Kustomization.
+type Application struct {
+	// Manager names it as its members' marks do.
+	Manager Manager
+	Sources []Source
+	Members []Member
+	// Prunes says that it deletes, by itself, a member that leaves its manifests.
+	Prunes bool
+	// Stalled are clauses that say why it does not finish deleting, if it is terminating and something of its own holds it.
+	Stalled []Stall
+}
+
+// Source is where an application's manifests come from. It holds no credentials.
+type Source struct {
+	Repository string `json:"repository"`
+	Path       string `json:"path,omitempty"`
+	Revision   string `json:"revision,omitempty"`
+}
+
+// Member is an object that an application lists, or tracks by its marks.
+type Member struct {
+	Object *inventory.Object
+	// Listed says that it is in the application's manifests, as the application last recorded them.
+	Listed bool
+	// Tracked says that its marks, as they are now, make the controller treat it as this application's.
+	Tracked bool
+}
+
+// Stall is a reason why an application does not finish deleting.
+type Stall struct {
+	Reason string
+	// Remedy is a command to paste, or "".
+	Remedy string
+}

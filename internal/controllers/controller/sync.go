@@ -1,0 +1,35 @@
+package controller
+
+import "github.com/kubectl-owner/kubectl-owner/internal/inventory"
+
+// Sync is a request that gives a GitOps application other manifests, as a merged commit does.
+type Sync struct {
+	Application *inventory.Object
+	// Manifests are all that it then renders to.
+	Manifests []Manifest
+}
+
+// Manifest is an object as it is written down.
+type Manifest struct {
+	// Object has its metadata. The namespace is as written, so it may be empty.
+	Object *inventory.Object
+	// Body is its JSON. It can hold a Secret's values, so no message or detail may quote it.
+	Body []byte
+}
+
+// Hazard is a way to lose an object that a diff of the manifests does not show. Scripts match on these.
+type Hazard string
+
+// The hazards.
+const (
+	Renamed  Hazard = "renamed"  // the old one is deleted, and the new one starts empty
+	Moved    Hazard = "moved"    // to another application, and it can be deleted in between
+	Replaced Hazard = "replaced" // it is deleted, and made again
+)
+
+// Callout is a hazard to one object.
+type Callout struct {
+	Object  inventory.Ref `json:"object"`
+	Hazard  Hazard        `json:"hazard"`
+	Message string        `json:"message"`
+}
