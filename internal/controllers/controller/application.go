@@ -7,7 +7,11 @@ type Application struct {
 	// Manager names it as its members' marks do.
 	Manager Manager
 	Sources []Source
+	// Members are those that were read, and Unseen the names that it lists and that were neither seen nor proved absent.
 	Members []Member
+	Unseen  []inventory.Key
+	// Elsewhere names the cluster that it deploys to, if that is not this one. It then has no Members.
+	Elsewhere string
 	// Prunes says that it deletes, by itself, a member that leaves its manifests.
 	Prunes bool
 	// Stalled are clauses that say why it does not finish deleting, if it is terminating and something of its own holds it.
@@ -28,11 +32,15 @@ type Member struct {
 	Listed bool
 	// Tracked says that its marks, as they are now, make the controller treat it as this application's.
 	Tracked bool
+	// Prunable says that a sync which prunes deletes it, once it is not in the manifests. No mark spares it.
+	Prunable bool
 }
 
 // Stall is a reason why an application does not finish deleting.
 type Stall struct {
 	Reason string
+	// Advice is a sentence that says what to do.
+	Advice string
 	// Remedy is a command to paste, or "".
 	Remedy string
 }
