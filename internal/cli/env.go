@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/report"
 )
 
@@ -20,6 +21,8 @@ import (
 type Env struct {
 	genericiooptions.IOStreams
 	Config *genericclioptions.ConfigFlags
+	// Rules are the user's own, for a plugin that takes any.
+	Rules inventory.Rules
 }
 
 func newEnv(streams genericiooptions.IOStreams) *Env {
@@ -30,6 +33,7 @@ func newEnv(streams genericiooptions.IOStreams) *Env {
 // one stays as it is. Flags that name this cluster's server or credentials do not carry over.
 func (e *Env) Other(kubeconfig, context string) *Env {
 	other := newEnv(e.IOStreams)
+	other.Rules = e.Rules
 	if kubeconfig == "" {
 		kubeconfig, context = *e.Config.KubeConfig, cmp.Or(context, *e.Config.Context)
 	}

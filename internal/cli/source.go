@@ -74,7 +74,7 @@ func (s *Source) Identify() *inventory.Cluster {
 // Cluster is the source that kubectl's flags name.
 func (e *Env) Cluster() source.Source {
 	progress := e.Progress()
-	return source.Source{Connect: e.Connect, Stdin: e.In, Progress: func(line string) {
+	return source.Source{Connect: e.Connect, Stdin: e.In, Rules: e.Rules, Progress: func(line string) {
 		if line == "" {
 			progress.Clear()
 		} else {

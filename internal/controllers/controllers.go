@@ -22,6 +22,24 @@ var All = slices.Concat(kubernetes.Controllers, []controller.Controller{
 	{Name: "helm", Managers: helm.Managers},
 })
 
+// Declared are inventory.Rules that the model can follow.
+type Declared interface {
+	Controllers() []controller.Controller
+}
+
+// Of lists the controllers that a prediction on the inventory follows: All, and the
+// user's rules. One of the user's takes the place of a built-in one of its name.
+func Of(inv *inventory.Inventory) []controller.Controller {
+	rules, given := inv.Rules.(Declared)
+	if !given {
+		return All
+	}
+	own := rules.Controllers()
+	return append(slices.DeleteFunc(slices.Clone(All), func(builtIn controller.Controller) bool {
+		return slices.ContainsFunc(own, func(c controller.Controller) bool { return c.Name == builtIn.Name })
+	}), own...)
+}
+
 // Details are all that the controllers read of bodies: to follow the deletions that are under way and, with requests, to answer those too.
 func Details(requests bool) []inventory.Need {
 	var needs []inventory.Need

@@ -14,7 +14,7 @@ import (
 
 // Snapshot reads all that any read-only command needs. It audits first, so that the inventory holds what the second look found.
 func Snapshot(ctx context.Context, from source.Source, request AuditRequest) (*inventory.Inventory, error) {
-	found, err := inspect(ctx, from, request, slices.Concat(predict.SnapshotNeeds, helm.SpecNeeds(), pivot.Needs()))
+	found, err := inspect(ctx, from, request, slices.Concat(predict.SnapshotNeeds, helm.SpecNeeds(), pivot.Needs(), from.RuleNeeds()))
 	if err != nil {
 		return nil, err
 	}

@@ -37,6 +37,8 @@ type Inventory struct {
 	// Complete is the user's word that a dump lacks nothing.
 	Complete bool
 	Catalog  Catalog
+	// Rules is nil if the user has none.
+	Rules Rules
 
 	gaps []Gap
 	// unrecorded are annotations that a snapshot did not keep.

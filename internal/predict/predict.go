@@ -27,20 +27,25 @@ var AuditNeeds = slices.Concat(graph.Needs, inventory.OnDemand(controllers.Detai
 // SnapshotNeeds are the details for predicting any request later.
 var SnapshotNeeds = slices.Concat(graph.SnapshotNeeds, controllers.Details(true))
 
-var controllersByKind = func() map[schema.GroupKind][]*controller.Controller {
+// controllersByKind leaves out the user's rules, which have only Effects and Describe. Model.byKind has those too.
+var controllersByKind = indexByKind(controllers.All)
+
+func indexByKind(all []controller.Controller) map[schema.GroupKind][]*controller.Controller {
 	byKind := map[schema.GroupKind][]*controller.Controller{}
-	for _, c := range controllers.All {
+	for _, c := range all {
 		for _, kind := range c.Kinds {
 			byKind[kind] = append(byKind[kind], &c)
 		}
 	}
 	return byKind
-}()
+}
 
 // Model predicts on one inventory, which must not change while it is in use.
 type Model struct {
 	Graph *graph.Graph
 	view  controller.View
+	// byKind has the controllers that are asked about each kind.
+	byKind map[schema.GroupKind][]*controller.Controller
 
 	// read says, of each namespace that a deletion has reached, whether it was read.
 	read   map[string]bool
@@ -52,7 +57,11 @@ type Model struct {
 // New returns the inventory's model. It does its work when first asked.
 func New(inv *inventory.Inventory) *Model {
 	g := graph.New(inv)
-	return &Model{Graph: g, view: controller.NewView(g), read: map[string]bool{}, wanted: map[wantedList][]inventory.Gap{}}
+	m := &Model{Graph: g, view: controller.NewView(g), byKind: controllersByKind, read: map[string]bool{}, wanted: map[wantedList][]inventory.Gap{}}
+	if inv.Rules != nil {
+		m.byKind = indexByKind(controllers.Of(inv))
+	}
+	return m
 }
 
 // Inventory is what the model was made from.
@@ -134,7 +143,7 @@ func (m *Model) Predict(s Scenario) *Prediction {
 var noEffects = &controller.Effects{}
 
 func (p *Prediction) effectsOf(o *inventory.Object) *controller.Effects {
-	concerned := controllersByKind[o.GroupKind()]
+	concerned := p.model.byKind[o.GroupKind()]
 	if !slices.ContainsFunc(concerned, func(c *controller.Controller) bool { return c.Effects != nil }) {
 		return noEffects
 	}
@@ -151,7 +160,7 @@ func (p *Prediction) effectsOf(o *inventory.Object) *controller.Effects {
 
 // describe says what the loss of an object means.
 func (p *Prediction) describe(o *inventory.Object) *controller.Effects {
-	concerned := controllersByKind[o.GroupKind()]
+	concerned := p.model.byKind[o.GroupKind()]
 	if len(concerned) == 0 {
 		return noEffects
 	}

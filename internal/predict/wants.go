@@ -13,6 +13,9 @@ import (
 // Wants is what would have to be read for the answers that were followed to be whole.
 func (m *Model) Wants() inventory.Wants {
 	wants := inventory.Wants{Scopes: m.scopes, Bodies: m.bodies, Needs: Needs}
+	if rules := m.Inventory().Rules; rules != nil {
+		wants.Needs = slices.Concat(Needs, rules.Needs())
+	}
 	for namespace, read := range m.read {
 		if !read {
 			wants.Namespaces = append(wants.Namespaces, namespace)

@@ -30,6 +30,9 @@ type Source struct {
 	// Complete takes the files to hold every object of the kinds in them.
 	Complete bool
 
+	// Rules, if set, have their details read too, and go with the inventory.
+	Rules inventory.Rules
+
 	// Progress, if set, is told what is being read, and "" once that is over.
 	Progress func(line string)
 }
@@ -58,6 +61,23 @@ func (s Source) Show(line string) {
 
 // Read fills an inventory.
 func (s Source) Read(ctx context.Context, options Options) (*Reading, error) {
+	options.Needs = slices.Concat(options.Needs, inventory.OnDemand(s.RuleNeeds()))
+	reading, err := s.read(ctx, options)
+	if err == nil {
+		reading.Rules = s.Rules
+	}
+	return reading, err
+}
+
+// RuleNeeds are the details that the user's rules read.
+func (s Source) RuleNeeds() []inventory.Need {
+	if s.Rules == nil {
+		return nil
+	}
+	return s.Rules.Needs()
+}
+
+func (s Source) read(ctx context.Context, options Options) (*Reading, error) {
 	switch {
 	case !s.Live():
 		needs := slices.Clone(options.Needs)

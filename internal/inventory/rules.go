@@ -1,0 +1,8 @@
+package inventory
+
+// Rules are the user's own rules about operators. An inventory carries those that it was read for,
+// so that every prediction on it follows them. Package controllers knows what they say.
+type Rules interface {
+	// Needs are the details that they read.
+	Needs() []Need
+}
