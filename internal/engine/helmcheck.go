@@ -94,8 +94,9 @@ func (c *HelmChecked) judge(policy *gate.Policy, objections []finding.Finding) e
 	}
 	foreign, gaps := ix.Objections(op, doomed)
 	change := gate.Change{
-		Command: op.Command, CheckPrefix: helm.CheckPrefix, Owner: op.Release.Ref(), Namespace: op.Release.Namespace,
-		Inventory: c.Inventory, Impact: c.Impact, Made: ix.Made(op), Spare: ix.Spare(op), Objections: append(objections, foreign...),
+		Subject: "'" + op.Command + "'", CheckPrefix: helm.CheckPrefix, Owner: new(op.Release.Ref()), Namespace: op.Release.Namespace,
+		Inventory: c.Inventory, Impact: c.Impact, Made: ix.Made(op), NotMade: "was made by someone else",
+		Spare: ix.Spare(op), Objections: append(objections, foreign...),
 	}
 	for _, hook := range c.Hooks {
 		if !hook.Harmless() {
@@ -107,9 +108,7 @@ func (c *HelmChecked) judge(policy *gate.Policy, objections []finding.Finding) e
 	}
 	verdict, err := policy.Judge(change)
 	c.Findings, c.Gaps = verdict.Findings, inventory.SortGaps(slices.Concat(c.Gaps, gaps, verdict.Gaps))
-	for _, unused := range verdict.Unused {
-		c.Warnings = append(c.Warnings, "--allow "+unused+" accepts nothing.")
-	}
+	c.Warnings = append(c.Warnings, verdict.Warnings()...)
 	return err
 }
 

@@ -34,8 +34,8 @@ func (j *judge) dataLosses() (objections []objection) {
 			how = "may"
 		}
 		f := finding.Finding{
-			Check: j.CheckPrefix + DestroysData, Severity: finding.Error, Object: known, Owner: &j.Owner,
-			Message: fmt.Sprintf("'%s' %s destroy data. %s: %s.", j.Command, how, loss.Object, loss.Message),
+			Check: j.CheckPrefix + DestroysData, Severity: finding.Error, Object: known, Owner: j.Owner,
+			Message: fmt.Sprintf("%s %s destroy data. %s: %s.", text.Capital(j.Subject), how, loss.Object, loss.Message),
 		}
 		if o := j.Inventory.Get(known.Key()); o != nil {
 			f.Outcome = j.outcomes[o].Outcome

@@ -17,6 +17,7 @@ const (
 	DestroysData     = "destroys-data"
 	DeletesUnowned   = "deletes-unowned"
 	DeletesProtected = "deletes-protected"
+	DeletesTooMany   = "deletes-too-many"
 )
 
 // Checks describes the checks under a command's prefix.
@@ -37,21 +38,28 @@ func Checks(prefix string) []finding.Check {
 			Doc:    "The command would delete an object of a kind given to `--protect`",
 			Repair: "Keep the object. If it is meant, pass `--allow`",
 		},
+		{
+			Name: prefix + DeletesTooMany, Severity: "error",
+			Doc:    "The command would or might delete more objects than `--max-deletions`",
+			Repair: "Make the change in smaller steps. If it is meant, raise the limit",
+		},
 	}
 }
 
 // Change is a command, and what it comes to.
 type Change struct {
-	// Command is as it would be typed, and CheckPrefix goes before the name of each of the gate's checks.
-	Command, CheckPrefix string
-	// Owner is whose change it is, as findings name it, and Namespace is where it runs.
-	Owner     inventory.Ref
+	// Subject names it within a sentence, and CheckPrefix goes before the name of each of the gate's checks.
+	Subject, CheckPrefix string
+	// Owner is whose change it is, as findings name it, or nil. Namespace is where it runs.
+	Owner     *inventory.Ref
 	Namespace string
 
 	Inventory *inventory.Inventory
 	Impact    *predict.Impact
 	// Made reports whether the object is the owner's in its own right. What such objects own or cause is worked out here.
 	Made func(*inventory.Object) bool
+	// NotMade says of any other object how it differs, as "was made by someone else" does.
+	NotMade string
 	// Spare returns a command after which the change leaves the object alone, or "". It may be nil.
 	Spare func(*inventory.Object) string
 
@@ -72,6 +80,14 @@ type Verdict struct {
 	Gaps     []inventory.Gap
 	// Unused are the values of --allow that accepted nothing.
 	Unused []string
+}
+
+// Warnings are whole sentences about the user's own flags.
+func (v Verdict) Warnings() (warnings []string) {
+	for _, unused := range v.Unused {
+		warnings = append(warnings, "--allow "+unused+" accepts nothing.")
+	}
+	return warnings
 }
 
 // objection is a finding, and the objects by whose names it can be accepted.
@@ -104,7 +120,7 @@ func (p *Policy) Judge(c Change) (Verdict, error) {
 			objections = append(objections, j.object(DeletesProtected, o, "is of a protected kind"))
 		}
 	}
-	return p.accept(c, slices.Concat(objections, j.dataLosses(), j.unowned(going)))
+	return p.accept(c, slices.Concat(objections, j.dataLosses(), j.unowned(going), j.tooMany(going, p.maxDeletions)))
 }
 
 func (j *judge) object(check string, o *inventory.Object, why string) objection {
@@ -113,7 +129,7 @@ func (j *judge) object(check string, o *inventory.Object, why string) objection 
 		how = "may"
 	}
 	return objection{finding.Finding{
-		Check: j.CheckPrefix + check, Severity: finding.Error, Object: o.Ref(), Owner: &j.Owner, Outcome: reached.Outcome,
-		Message: fmt.Sprintf("%s %s, and '%s' %s delete it: %s.", o, why, j.Command, how, reached.Reason),
+		Check: j.CheckPrefix + check, Severity: finding.Error, Object: o.Ref(), Owner: j.Owner, Outcome: reached.Outcome,
+		Message: fmt.Sprintf("%s %s, and %s %s delete it: %s.", o, why, j.Subject, how, reached.Reason),
 	}, []inventory.Ref{o.Ref()}}
 }

@@ -28,7 +28,7 @@ func TestJudge(t *testing.T) {
 	hen := c.Add("v1 ConfigMap shop/hen")
 	inventorytest.Own(c.Add("v1 ConfigMap shop/egg", inventorytest.OwnedBy(hen)), hen)
 	change := gate.Change{
-		Command: "go", Namespace: "elsewhere", Inventory: c.Inventory,
+		Subject: "go", NotMade: "was made by someone else", Namespace: "elsewhere", Inventory: c.Inventory,
 		Impact: predict.New(c.Inventory).Impact(predict.Scenario{Deletes: []graph.Delete{{Object: shop}, {Object: depot}}}),
 		Made:   func(o *inventory.Object) bool { return o == shop || o == depot || o == own },
 	}

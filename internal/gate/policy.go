@@ -21,6 +21,8 @@ type Options struct {
 	Allow []string
 	// AllowDataLoss accepts every loss of data, and nothing else.
 	AllowDataLoss bool
+	// MaxDeletions is how many objects may go, or nil for any number.
+	MaxDeletions *int
 }
 
 // Policy is Options with the types resolved.
@@ -28,6 +30,7 @@ type Policy struct {
 	protected     []schema.GroupKind
 	allowances    []allowance
 	allowDataLoss bool
+	maxDeletions  *int
 }
 
 type allowance struct {
@@ -38,7 +41,7 @@ type allowance struct {
 
 // Resolve looks the types up.
 func (o Options) Resolve(inv *inventory.Inventory) (*Policy, error) {
-	p := &Policy{allowDataLoss: o.AllowDataLoss}
+	p := &Policy{allowDataLoss: o.AllowDataLoss, maxDeletions: o.MaxDeletions}
 	for _, word := range o.Protect {
 		kinds, err := selection.ResolveKinds(inv, word)
 		if err != nil {

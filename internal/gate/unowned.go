@@ -58,7 +58,7 @@ func (j *judge) unowned(going []*inventory.Object) (objections []objection) {
 		top := slices.IndexFunc(ancestries[o], func(a *inventory.Object) bool { return reported[a.Key()] })
 		if top < 0 {
 			reported[o.Key()], place[o] = true, len(objections)
-			objections = append(objections, j.object(DeletesUnowned, o, "was made by someone else"))
+			objections = append(objections, j.object(DeletesUnowned, o, j.NotMade))
 		} else if i, here := place[ancestries[o][top]]; here {
 			objections[i].Affects = append(objections[i].Affects, finding.Affected{Object: o.Ref(), Outcome: j.outcomes[o].Outcome})
 		}

@@ -21,6 +21,9 @@ type Impact struct {
 	// Admission is the webhooks and policies that may refuse some of it.
 	Admission []Admission `json:"admission"`
 
+	// Callouts are the losses that a diff of the manifests does not show.
+	Callouts []controller.Callout `json:"callouts"`
+
 	// Gaps make the answer a lower bound. They are those beyond the inventory's own.
 	Gaps       []inventory.Gap `json:"-"`
 	Prediction *Prediction     `json:"-"`
@@ -93,6 +96,7 @@ func (m *Model) Impact(s Scenario) *Impact {
 	r.Gaps = inventory.SortGaps(r.Gaps)
 	slices.SortFunc(r.LeftBehind, func(a, b Left) int { return inventory.CompareRefs(a.Object, b.Object) })
 	r.Outside = eachOnce(r.Outside)
+	r.Callouts = p.callouts(s.Applied)
 	return r
 }
 

@@ -1,6 +1,7 @@
 package predict
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
@@ -30,4 +31,19 @@ func (r *Impact) Origins() func(*inventory.Object) []*inventory.Object {
 		slices.SortFunc(origins, inventory.CompareObjects)
 		return slices.Compact(origins)
 	}
+}
+
+// Requested are the objects that the scenario itself deletes or updates, or that its syncs prune. The rest go along with those.
+func (r *Impact) Requested() map[*inventory.Object]bool {
+	p := r.Prediction
+	requested := maps.Clone(p.roots)
+	for _, o := range p.updated {
+		requested[o] = true
+	}
+	for _, cleanup := range p.expansion.Cleanups {
+		for _, d := range cleanup.Deletes {
+			requested[d.Object] = true
+		}
+	}
+	return requested
 }

@@ -75,6 +75,8 @@ type Scenario struct {
 	Updates []controller.Update
 	// Syncs give GitOps applications other manifests.
 	Syncs []controller.Sync
+	// Applied are the manifests that an apply writes along with the deletes.
+	Applied []controller.Manifest
 	// Cleanups are deletes that a controller will send, for a reason that the caller knows.
 	Cleanups []graph.Cleanup
 	// Owners replaces the references of some objects.
@@ -98,6 +100,8 @@ type Prediction struct {
 	// expansion is what the updates lead to, and updated are the objects of those that can lead to anything.
 	expansion *controller.Effects
 	updated   []*inventory.Object
+	// pruned is what each of the scenario's syncs deletes.
+	pruned [][]graph.Delete
 	// unchosen is the same prediction with no object picked, if a controller has a choice.
 	unchosen  *graph.Prediction
 	choices   map[*inventory.Object]*Choice

@@ -37,11 +37,20 @@ func (p *Prediction) expand(updates []controller.Update) {
 
 func (p *Prediction) runSyncs() *controller.Effects {
 	e := &controller.Effects{View: &p.view}
-	for _, sync := range p.view.Syncs {
+	p.pruned = make([][]graph.Delete, len(p.view.Syncs))
+	for i, sync := range p.view.Syncs {
+		earlier, followed := len(e.Cleanups), false
 		for _, c := range controllersByKind[sync.Application.GroupKind()] {
 			if c.Syncs != nil {
 				c.Syncs(e, sync)
+				followed = true
 			}
+		}
+		if !followed {
+			e.Gaps = append(e.Gaps, e.Unmodelled(sync.Application, "what a sync of "+sync.Application.String()+" prunes is not known"))
+		}
+		for _, cleanup := range e.Cleanups[earlier:] {
+			p.pruned[i] = append(p.pruned[i], cleanup.Deletes...)
 		}
 	}
 	return e

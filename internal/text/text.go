@@ -85,3 +85,6 @@ func List(items []string, limit int) string {
 	}
 	return english.WordSeries(items, "and")
 }
+
+// Capital is a phrase of our own at the start of a sentence.
+func Capital(phrase string) string { return strings.ToUpper(phrase[:1]) + phrase[1:] }

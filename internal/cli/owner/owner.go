@@ -27,6 +27,6 @@ run; 3 something could not be read, so the answer may be incomplete.`,
 	root.AddCommand(newSnapshot(env))
 	root.AddCommand(newFix(env), newSet(env), newRemove(env), newTransfer(env), newUndo(env), newHistory(env))
 	root.AddCommand(newTree(env), newImpact(env), newWhy(env), newUnstick(env))
-	root.AddCommand(newHelmCheck(env))
+	root.AddCommand(newPreview(env), newHelmCheck(env))
 	return root
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/kubectl-owner/kubectl-owner/internal/cli/peerpodgc"
 	"github.com/kubectl-owner/kubectl-owner/internal/cli/pivotprepare"
 	"github.com/kubectl-owner/kubectl-owner/internal/datamover"
+	"github.com/kubectl-owner/kubectl-owner/internal/engine"
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
 	"github.com/kubectl-owner/kubectl-owner/internal/gate"
 	"github.com/kubectl-owner/kubectl-owner/internal/helm"
@@ -84,6 +85,7 @@ func TestCheckReference(t *testing.T) {
 		checks  []finding.Check
 	}{
 		{"owner audit", audit.Checks()},
+		{"owner preview", gate.Checks(engine.PreviewCheckPrefix)},
 		{"owner helm-check", append(gate.Checks(helm.CheckPrefix), helm.GateChecks...)},
 		{"pivot-prepare", pivot.Checks},
 		{"dm-migrate", datamover.Checks},

@@ -34,10 +34,14 @@ type run struct {
 	converted jsontext.Decoder
 }
 
-func readPaths(paths []string, stdin io.Reader, to sink) (Stats, error) {
-	r := &run{
+func newRun(to sink) *run {
+	return &run{
 		sink: to, records: newRecords(), visited: map[string]bool{}, named: map[string]bool{}, buffer: bufio.NewReaderSize(nil, bufferSize),
 	}
+}
+
+func readPaths(paths []string, stdin io.Reader, to sink) (Stats, error) {
+	r := newRun(to)
 	names := make([]string, len(paths))
 	for i, given := range paths {
 		names[i] = Name(given)

@@ -2,6 +2,7 @@ package dump
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -35,6 +36,12 @@ func Walk(paths []string, stdin io.Reader, visit func(Document) error) error {
 		return w.stopped
 	}
 	return err
+}
+
+// WalkStream is Walk for one file that the caller has opened.
+func WalkStream(path string, in io.Reader, visit func(Document) error) error {
+	w := &walker{visit: visit}
+	return cmp.Or(newRun(w).unpack(source{name: Name(path), path: absolute(path)}, in), w.stopped)
 }
 
 type walker struct {
