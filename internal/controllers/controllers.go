@@ -16,9 +16,8 @@ import (
 )
 
 // All lists them. Helm makes requests and is no controller, so it is here only as a manager.
-var All = slices.Concat(kubernetes.Controllers, []controller.Controller{
+var All = slices.Concat(kubernetes.Controllers, flux.Controllers, []controller.Controller{
 	argocd.Controller,
-	flux.Controller,
 	{Name: "helm", Managers: helm.Managers},
 })
 

@@ -15,6 +15,8 @@ type Client struct {
 	// Flags are those of the command, if KnowsFlags.
 	Flags      []string
 	KnowsFlags bool
+	// Namespace, if set, is the one that it gives to objects with none. Only a controller that embeds Helm sets it.
+	Namespace string
 }
 
 func (c Client) version() *version.Version {

@@ -30,7 +30,7 @@ func (ix *Index) Deletes(op Operation) (deletes []graph.Delete, unseen []invento
 func (t target) reason(verb Verb) string {
 	switch {
 	case t.byHook:
-		return "a hook of that name replaces it"
+		return ReplacedByHook
 	case t.movesTo != "":
 		return "its apiVersion changes, which Helm 4.0.0 to 4.1.0 take for its removal"
 	case verb == Upgrade:

@@ -52,6 +52,10 @@ type Operation struct {
 // placements is the operation once for each namespace that it may give to objects with none. Where the records are
 // stored apart, a tool such as Flux uses the release's, and helm itself uses that of the records.
 func (op Operation) placements() []Operation {
+	if op.client.Namespace != "" {
+		op.Release.Namespace = op.client.Namespace
+		return []Operation{op}
+	}
 	if op.release == nil || op.release.Store.Namespace == op.Release.Namespace {
 		return []Operation{op}
 	}

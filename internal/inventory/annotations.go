@@ -26,7 +26,7 @@ var annotationsKept = map[string]bool{
 }
 
 // laterAnnotations are kept too, but the first snapshots lack them. So a snapshot lists those of these that it has.
-var laterAnnotations = []string{"kubernetes.io/service-account.name", "kubernetes.io/service-account.uid"}
+var laterAnnotations = []string{"kustomize.toolkit.fluxcd.io/force", "kubernetes.io/service-account.name", "kubernetes.io/service-account.uid"}
 
 func init() {
 	for _, key := range laterAnnotations {

@@ -18,6 +18,8 @@ type Need struct {
 	Kinds []schema.GroupKind
 	// Selector, if set, narrows the objects by label.
 	Selector labels.Selector
+	// Filter, if set, narrows them by their other metadata.
+	Filter func(*Object) bool
 	// Wanted, if set, spares a live reader from fetching bodies that no rule will
 	// read. It is called once all metadata is in. A dump reader ignores it.
 	Wanted func(inv *Inventory) func(*Object) bool
@@ -33,7 +35,7 @@ type Data map[string][]byte
 
 // Applies reports whether the object is of the need's kinds and labels.
 func (n Need) Applies(o *Object) bool {
-	return slices.Contains(n.Kinds, o.GroupKind()) && (n.Selector == nil || n.Selector.Matches(o.Labels))
+	return slices.Contains(n.Kinds, o.GroupKind()) && (n.Selector == nil || n.Selector.Matches(o.Labels)) && (n.Filter == nil || n.Filter(o))
 }
 
 // Collect reduces the object's whole body, as JSON, and stores the result on it.

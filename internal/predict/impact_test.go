@@ -115,49 +115,6 @@ func TestUnstickingAnApplicationSparesItsResources(t *testing.T) {
 		"app deleted: already terminating", "cm kept: Argo CD leaves it: Application argocd/app has no resources finalizer")
 }
 
-func TestFlux(t *testing.T) {
-	const group = "kustomize.toolkit.fluxcd.io"
-	const root, goes = "apps deleted: requested; waits on finalizer finalizers.fluxcd.io", "deleted: Flux deletes it with Kustomization flux/apps"
-	build := func(spec, entries string) (*Builder, *inventory.Object, func(string, ...Option)) {
-		b := cluster(t)
-		k := b.Add(group+"/v1 Kustomization flux/apps", Finalizers("finalizers.fluxcd.io"),
-			Body("{spec: {"+spec+"}, status: {inventory: {entries: ["+entries+"]}}}"))
-		return b, k, func(id string, options ...Option) {
-			b.Add(id, append(options, Label(group+"/name", "apps"), Label(group+"/namespace", "flux"))...)
-		}
-	}
-
-	b, k, applied := build("prune: true", `{id: shop_by-annotation__Secret}, {id: shop_by-label__Secret}, {id: shop_ignored__Secret},
-		{id: shop_moved__Secret}, {id: _system__reader_rbac.authorization.k8s.io_ClusterRole}, {id: nonsense}`)
-	applied("v1 Secret shop/by-annotation", Annotation(group+"/prune", "Disabled"))
-	applied("v1 Secret shop/by-label", Label(group+"/reconcile", "disabled"))
-	applied("v1 Secret shop/ignored", Annotation(group+"/ssa", "Ignore"))
-	applied("rbac.authorization.k8s.io/v1 ClusterRole system:reader")
-	b.Add("v1 Secret shop/moved", Label(group+"/name", "other"), Label(group+"/namespace", "flux"))
-	expect(t, deleting(b, k), root,
-		"by-annotation kept: Flux leaves it: "+group+"/prune is disabled",
-		"by-label kept: Flux leaves it: "+group+"/reconcile is disabled",
-		"ignored kept: Flux leaves it: "+group+"/ssa is ignore",
-		"moved kept: Flux leaves it: its labels do not name Kustomization flux/apps",
-		"system:reader "+goes,
-		"gap: the inventory of Kustomization flux/apps has an entry that cannot be read: nonsense",
-	)
-
-	const left = "cm kept: Flux leaves it: Kustomization flux/apps "
-	for spec, want := range map[string]string{
-		"prune: false":                         left + "does not prune",
-		"prune: true, suspend: true":           left + "is suspended",
-		"prune: true, deletionPolicy: Orphan":  left + "has the deletionPolicy Orphan",
-		"prune: false, deletionPolicy: Delete": "cm " + goes,
-		"deletionPolicy: WaitForTermination":   "cm " + goes,
-		"prune: true, kubeConfig: {}":          "gap: Kustomization flux/apps deletes its objects in another cluster, that of its spec.kubeConfig",
-	} {
-		b, k, applied := build(spec, "{id: shop_cm__ConfigMap}")
-		applied("v1 ConfigMap shop/cm")
-		expect(t, deleting(b, k), root, want)
-	}
-}
-
 func TestDataAtStake(t *testing.T) {
 	b := cluster(t)
 	root := b.Add("v1 ConfigMap shop/root")

@@ -62,10 +62,29 @@ func (p *Prediction) runExpand(o *inventory.Object) {
 		return
 	}
 	p.updated = append(p.updated, o)
+	e := p.expansion
+	cleanups, choices, causes, outside := len(e.Cleanups), len(e.Choices), len(e.Causes), len(e.Outside)
 	for _, c := range controllersByKind[o.GroupKind()] {
 		if c.Expand != nil {
-			c.Expand(p.expansion, o)
+			c.Expand(e, o)
 		}
+	}
+	if !p.view.Updates[o].Possible {
+		return
+	}
+	for _, choice := range e.Choices[choices:] {
+		e.Delete(graph.Cleanup{Reason: choice.Reason}, choice.Among...)
+	}
+	e.Choices = e.Choices[:choices]
+	for i := cleanups; i < len(e.Cleanups); i++ {
+		e.Cleanups[i].Possible = true
+		e.Cleanups[i].Reason += ", if that change is applied"
+	}
+	for i := causes; i < len(e.Causes); i++ {
+		e.Causes[i].Possible = true
+	}
+	for i := outside; i < len(e.Outside); i++ {
+		e.Outside[i].Uncertain = true
 	}
 }
 

@@ -20,6 +20,8 @@ type Update struct {
 	From, To Spec
 	// MayRollOut says that a Pod template is applied too, which replaces the Pods if it differs from the live one.
 	MayRollOut bool
+	// Possible says that it may not be made, or not yet, so that nothing which follows from it is certain.
+	Possible bool
 }
 
 // Spec is the fields, of any kind, whose change can make a controller delete something. Nil is a field that is left out.

@@ -1,0 +1,41 @@
+package flux
+
+import (
+	"strings"
+
+	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
+	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
+)
+
+// mark is a label or annotation that kustomize-controller heeds.
+type mark struct{ key, value string }
+
+var (
+	pruneDisabled     = mark{kustomizeGroup + "/prune", "disabled"}
+	reconcileDisabled = mark{kustomizeGroup + "/reconcile", "disabled"}
+	applyIgnored      = mark{kustomizeGroup + "/ssa", "ignore"}
+	applyOnce         = mark{kustomizeGroup + "/ssa", "IfNotPresent"}
+	forceEnabled      = mark{kustomizeGroup + "/force", "enabled"}
+)
+
+func (m mark) on(o *inventory.Object) bool {
+	return strings.EqualFold(o.Labels.Get(m.key), m.value) || strings.EqualFold(o.Annotations.Get(m.key), m.value)
+}
+
+func (m mark) String() string { return m.key + " is " + m.value }
+
+// spared says why kustomize-controller leaves an object of that Kustomization's inventory, or "" if it deletes it.
+// With doubt set, it only may leave it.
+func spared(e *controller.Effects, k, member *inventory.Object) (why string, doubt bool) {
+	switch {
+	case labelled(kustomizationKind, member) != k.Key():
+		return "its labels do not name " + k.String(), false
+	case pruneDisabled.on(member):
+		return pruneDisabled.String(), false
+	case reconcileDisabled.on(member):
+		return reconcileDisabled.String(), false
+	case applyIgnored.on(member):
+		return sparesIgnored.spares(e, applyIgnored.String())
+	}
+	return "", false
+}

@@ -1,0 +1,152 @@
+package flux
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
+	"github.com/kubectl-owner/kubectl-owner/internal/helm"
+	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
+)
+
+// helmReleaseSynced upgrades the release to the manifests, which are what helm template gives.
+func helmReleaseSynced(e *controller.Effects, s controller.Sync) {
+	o := s.Application
+	h, collected := controller.Read(e, helmReleaseDetail, o)
+	if !collected || o.Terminating() {
+		return
+	}
+	next := afterCommit(e.View, o, h, readHelmRelease)
+	a := applier{Effects: e, application: o}
+	if h.Spec.Suspend || next.Spec.Suspend {
+		a.doubt = untilResumed
+	}
+	if a.reinstalls(o, h, next) {
+		return
+	}
+	if h.Spec.KubeConfig != nil {
+		e.DeletesElsewhere(o, remoteCluster)
+		return
+	}
+	installed := h.installed(o)
+	release := readRelease(true, e, installed)
+	if release == nil {
+		return
+	}
+	r := removal{Effects: e, application: o, cause: "as it leaves the manifests of " + o.String(), doubt: a.doubt}
+	manifest, err := helmManifest(s.Manifests)
+	var op helm.Operation
+	if err == nil {
+		op, err = release.UpgradeUnlocked(manifest)
+	}
+	if err != nil {
+		e.Gaps = append(e.Gaps, e.Unmodelled(o, "the upgrade of "+o.String()+" cannot be followed: "+err.Error()))
+		return
+	}
+	ix := releases.Of(e.View)
+	op = op.By(client(installed.Namespace, next.Spec.Upgrade.DisableHooks))
+	if len(ix.Obstacles(op)) > 0 {
+		r.doubt = cmp.Or(r.doubt, "the upgrade fails for as long as a kind in the release is not served")
+	}
+	deletes, unseen := ix.Deletes(op)
+	e.Members(o, unseen, true)
+	for _, d := range deletes {
+		if d.Reason == helm.ReplacedByHook {
+			r.replaceByHook(d.Object)
+		} else {
+			r.remove(d.Object, "", false)
+		}
+	}
+	r.update(op)
+	for _, manifest := range commitOf(e.View).of[o] {
+		if isApplication(manifest.key) {
+			a.apply(manifest)
+		}
+	}
+}
+
+func helmManifest(manifests []controller.Manifest) (helm.Manifest, error) {
+	if len(manifests) == 0 {
+		return helm.Manifest{}, nil
+	}
+	rendered := make([]helm.Rendered, len(manifests))
+	for i, m := range manifests {
+		rendered[i].JSON = m.Body
+	}
+	return helm.FromRendered(rendered)
+}
+
+// hookMachinery are the kinds that a hook's last run leaves behind, and that hold nothing.
+var hookMachinery = []string{"Job", "Pod", "ServiceAccount", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"}
+
+// replaceByHook is only possible, since manifests do not show whether there is an upgrade at all.
+func (r removal) replaceByHook(o *inventory.Object) {
+	if o.Annotations.Has("helm.sh/hook") && slices.Contains(hookMachinery, o.Type.Kind) {
+		return
+	}
+	r.cause, r.doubt = "in an upgrade of "+r.application.String(), helm.ReplacedByHook
+	r.remove(o, "", false)
+	r.Callouts = append(r.Callouts, controller.Callout{
+		Object: o.Ref(), Hazard: controller.Replaced,
+		Message: o.String() + " is deleted and made again by any upgrade of " + r.application.String() + ", which has a hook of that name.",
+	})
+}
+
+// update adds the upgrade's changes of specs.
+func (r removal) update(op helm.Operation) {
+	ix := releases.Of(r.View)
+	for _, o := range r.Members(r.application, ix.Updatable(op), true) {
+		controller.Read(r.Effects, controller.SpecDetail, o)
+	}
+	for _, scope := range ix.ClaimScopes(op) {
+		r.Requires(scope)
+	}
+	updates, gaps := ix.Updates(op, nil)
+	for _, u := range updates {
+		u.Possible = r.doubt != ""
+		r.Causes = append(r.Causes, u)
+	}
+	r.Gaps = append(r.Gaps, gaps...)
+}
+
+// reinstalls uninstalls the release if the new spec names another, and reports whether that is certain to be what it does.
+func (a applier) reinstalls(o *inventory.Object, h, next helmRelease) bool {
+	latest, recorded := h.latest()
+	if !recorded {
+		return false
+	}
+	r := removal{Effects: a.Effects, application: o, doubt: a.doubt}
+	if h.Spec.Suspend || next.Spec.Suspend {
+		r.doubt = untilResumed
+	}
+	installed, wanted, chart := h.installed(o), next.Spec.target(o), next.Spec.Chart.Spec
+	changed, certain := "", true
+	switch {
+	case installed.storage != wanted.storage:
+		changed = "storage namespace"
+	case installed.Namespace != wanted.Namespace:
+		changed = "target namespace"
+	case installed.Name != wanted.Name:
+		changed = "release name"
+	case chart.Chart == h.Spec.Chart.Spec.Chart || chart.Chart == "" || chart.Chart == latest.ChartName || next.Spec.Upgrade.ChartNameChangeStrategy == "InPlaceUpdate":
+		return false
+	default:
+		// Elsewhere than in a Helm repository, spec.chart is a path, and only the chart itself has its name.
+		if changed, certain = "chart", chart.SourceRef.Kind == "HelmRepository"; !certain {
+			r.doubt = cmp.Or(r.doubt, "it does if the new chart has another name")
+		}
+	}
+	if h.Spec.KubeConfig != nil {
+		a.DeletesElsewhere(o, remoteCluster)
+		return true
+	}
+	r.cause = "as a new " + changed + " makes " + o.String() + " uninstall its release"
+	h.Spec = next.Spec
+	for _, member := range r.uninstall(h) {
+		a.Callouts = append(a.Callouts, controller.Callout{
+			Object: member.Ref(), Hazard: controller.Replaced,
+			Message: member.String() + " goes, since a new " + changed + " makes " + o.String() + " uninstall its release and install it afresh.",
+		})
+	}
+	return certain
+}
