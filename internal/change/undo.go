@@ -24,6 +24,8 @@ type Undo struct {
 	Refused int
 	// Gaps are for what is left alone because it could not be read.
 	Gaps []inventory.Gap
+	// Settled are the writes of an earlier, killed undo that turn out to have done their work.
+	Settled []journal.Write
 }
 
 // reversal is what to do about one journal entry: a change, or why there is none.
@@ -207,6 +209,9 @@ func assemble(reversals []*reversal) Undo {
 	undo := Undo{Plan: &plan.Plan{}}
 	first := map[int][]*plan.Change{} // what must be undone before each entry is
 	for _, r := range reversals {
+		if r.moot || errors.Is(r.why, errAlreadySo) && !r.Reverted {
+			undo.Settled = append(undo.Settled, r.Attempts...)
+		}
 		before := first[r.N]
 		if len(before) > 1 {
 			before = []*plan.Change{plan.All(before...)}

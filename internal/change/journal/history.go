@@ -13,16 +13,17 @@ import (
 
 // markReverted goes from the latest run back, since an undo may itself have been undone.
 func markReverted(runs []*Run) {
-	type place struct {
-		id string
-		n  int
-	}
-	reverted := map[place]bool{}
+	reverted, attempts := map[Write]bool{}, map[Write][]Write{}
 	for _, run := range slices.Backward(runs) {
 		for _, entry := range run.Entries {
-			entry.Reverted = reverted[place{run.ID, entry.N}]
-			if run.Undoes != "" && entry.Landed() && !entry.Reverted {
-				reverted[place{run.Undoes, entry.Reverts}] = true
+			itself, target := Write{run.ID, entry.N}, Write{run.Undoes, entry.Reverts}
+			entry.Reverted, entry.Attempts = reverted[itself], attempts[itself]
+			switch {
+			case run.Undoes == "" || entry.Reverted:
+			case entry.Landed():
+				reverted[target] = true
+			case entry.MayHaveLanded():
+				attempts[target] = append(attempts[target], itself)
 			}
 		}
 	}

@@ -35,6 +35,8 @@ type Entry struct {
 	Reverted bool
 	// Overtaken, which List sets, says that the outcome was never learnt, and that a later run made the same write.
 	Overtaken bool
+	// Attempts, which List sets, are the writes of unknown outcome by which undos tried to take it back.
+	Attempts []Write
 }
 
 // MayHaveLanded is false only where the write is known to have changed nothing, or nothing that lasted.
@@ -177,6 +179,7 @@ func Open(dir, id string) (*Run, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the journal %s: %w", path, err)
 	}
+	run.addSettled(filepath.Join(dir, id+settledExtension))
 	return run, nil
 }
 

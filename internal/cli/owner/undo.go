@@ -73,6 +73,11 @@ func (o *undoOptions) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
+	if o.writes.DryRun == cli.DryRunNone {
+		if err := journal.Settle(dir, undo.Settled); err != nil {
+			o.env.Warn("history may go on saying partly-undone: " + err.Error())
+		}
+	}
 	danger, gaps, err := engine.AssessUndo(ctx, o.env.Cluster(), undo.Plan)
 	if err != nil {
 		return err
