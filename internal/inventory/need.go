@@ -16,6 +16,8 @@ type Need struct {
 	// Name is stored in snapshots: give a detail a new name when its meaning changes.
 	Name  string
 	Kinds []schema.GroupKind
+	// AnyKind has a dump give it for every object. A cluster is still asked only for Kinds.
+	AnyKind bool
 	// Selector, if set, narrows the objects by label.
 	Selector labels.Selector
 	// Filter, if set, narrows them by their other metadata.
@@ -35,7 +37,7 @@ type Data map[string][]byte
 
 // Applies reports whether the object is of the need's kinds and labels.
 func (n Need) Applies(o *Object) bool {
-	return slices.Contains(n.Kinds, o.GroupKind()) && (n.Selector == nil || n.Selector.Matches(o.Labels)) && (n.Filter == nil || n.Filter(o))
+	return (n.AnyKind || slices.Contains(n.Kinds, o.GroupKind())) && (n.Selector == nil || n.Selector.Matches(o.Labels)) && (n.Filter == nil || n.Filter(o))
 }
 
 // Collect reduces the object's whole body, as JSON, and stores the result on it.

@@ -11,8 +11,8 @@ import (
 
 // diagram is how one graph language spells its parts. Names reach only labels, never identifiers.
 type diagram struct {
-	head, foot, node, manager, edge, manages, lineBreak string
-	escape                                              func(string) string
+	head, foot, node, manager, edge, link, manages, lineBreak string
+	escape                                                    func(string) string
 }
 
 // Dot writes a tree for Graphviz, with an arrow from each owner to its dependent.
@@ -21,6 +21,7 @@ func (p *Page) Dot(t *tree.Tree) {
 		head: "digraph ownership {\n  rankdir=LR;\n  node [shape=box];\n", foot: "}\n",
 		node: "  n%d [label=\"%s\"];\n", manager: "  m%d [label=\"%s\", shape=note];\n",
 		edge: "  n%d -> n%d [label=\"%s\"];\n", manages: "  m%d -> n0 [style=dotted];\n", lineBreak: `\n`,
+		link: "  n%d -> n%d [label=\"%s\", style=dashed];\n",
 		// Graphviz also expands HTML entities in a label.
 		escape: strings.NewReplacer(`\`, `\\`, `"`, `\"`, "&", "&amp;").Replace,
 	})
@@ -32,7 +33,7 @@ func (p *Page) Mermaid(t *tree.Tree) {
 		head: "flowchart LR\n",
 		node: "  n%d[\"%s\"]\n", manager: "  m%d([\"%s\"])\n",
 		edge: "  n%[1]d -->|\"%[3]s\"| n%[2]d\n", manages: "  m%d -.-> n0\n", lineBreak: "<br/>",
-		escape: mermaidText,
+		link: "  n%[1]d -.->|\"%[3]s\"| n%[2]d\n", escape: mermaidText,
 	})
 }
 
@@ -60,9 +61,16 @@ func (p *Page) diagram(t *tree.Tree, d diagram) {
 	var out strings.Builder
 	out.WriteString(d.head)
 	for _, n := range t.Nodes {
-		fmt.Fprintf(&out, d.node, n.ID, label(n.Object.String(), nodeMarks(n)))
+		marks := nodeMarks(n)
+		if n.Readiness.Troubled() {
+			marks = append(marks, Cell{Text: string(n.Readiness.Status)})
+		}
+		for _, source := range n.Sources {
+			marks = append(marks, Cell{Text: sourceName(source)})
+		}
+		fmt.Fprintf(&out, d.node, n.ID, label(n.Object.String(), marks))
 	}
-	for i, m := range t.ManagedBy {
+	for i, m := range t.ManagersNotDrawn() {
 		fmt.Fprintf(&out, d.manager, i, label(m.String(), nil))
 		fmt.Fprintf(&out, d.manages, i)
 	}
@@ -72,6 +80,9 @@ func (p *Page) diagram(t *tree.Tree, d diagram) {
 			verb = "controls"
 		}
 		fmt.Fprintf(&out, d.edge, e.Owner, e.Dependent, label(verb, faultMarks(e)))
+	}
+	for _, l := range t.Links {
+		fmt.Fprintf(&out, d.link, l.From, l.To, label(string(l.Relation), nil))
 	}
 	p.write(out.String() + d.foot)
 }

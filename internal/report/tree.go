@@ -3,7 +3,9 @@ package report
 import (
 	"slices"
 	"strings"
+	"unicode/utf8"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/text"
 	"github.com/kubectl-owner/kubectl-owner/internal/tree"
@@ -20,14 +22,36 @@ const (
 // twig is a line of a tree that is yet to be drawn.
 type twig struct {
 	tree.Branch
-	folded string
-	depth  int
-	stem   string
-	last   bool
+	// note stands in for an object.
+	note  Cell
+	depth int
+	stem  string
+	last  bool
 }
 
-// Tree draws a tree. Large sets of siblings fold, unless Wide.
+// treeLine is a line of a tree, before its columns are aligned. Only an object's has a node.
+type treeLine struct {
+	lead  string
+	name  Cell
+	node  *tree.Node
+	marks []Cell
+}
+
+func (l treeLine) width() int { return utf8.RuneCountInString(l.lead + text.Printable(l.name.Text)) }
+
+// Tree draws a tree, with readiness and age if it has them. Large sets of siblings fold, unless Wide.
 func (p *Page) Tree(t *tree.Tree) {
+	lines := p.treeLines(t)
+	columns := newTreeColumns(t, lines)
+	if heading := columns.heading(); heading != nil && !p.NoHeaders {
+		p.Line(heading...)
+	}
+	for _, line := range lines {
+		p.Line(slices.Concat([]Cell{{line.lead, Quiet}, line.name}, columns.cells(line), line.marks)...)
+	}
+}
+
+func (p *Page) treeLines(t *tree.Tree) (lines []treeLine) {
 	notable := notableNodes(t)
 	drawn := make([]bool, len(t.Nodes))
 	for stack := []twig{{Branch: tree.Branch{To: t.Nodes[0]}}}; len(stack) > 0; {
@@ -35,21 +59,49 @@ func (p *Page) Tree(t *tree.Tree) {
 		stack = stack[:len(stack)-1]
 		lead, stem := at.lines()
 		if at.To == nil {
-			p.Line(Cell{lead, Quiet}, Cell{at.folded, Strong})
+			lines = append(lines, treeLine{lead: lead, name: at.note})
 			continue
 		}
-		line := append([]Cell{{lead, Quiet}, {Text: shortName(t, at.To)}}, marks(t, at.Branch)...)
-		if drawn[at.To.ID] {
-			p.Line(append(line, Cell{"  (shown above)", Quiet})...)
-			continue
+		line := treeLine{lead, Cell{Text: shortName(t, at.To)}, at.To, marks(t, at.Branch)}
+		switch {
+		case at.Link != nil && at.Link.Relation == tree.Uses: // what it owns in turn is beside the point
+		case drawn[at.To.ID]:
+			line.marks = append(line.marks, Cell{"  (shown above)", Quiet})
+		default:
+			drawn[at.To.ID] = true
+			twigs := append(notes(t, at.To), p.twigs(at.To.Branches, notable)...)
+			for i, next := range slices.Backward(twigs) {
+				next.depth, next.stem, next.last = at.depth+1, stem, i == len(twigs)-1
+				stack = append(stack, next)
+			}
 		}
-		p.Line(line...)
-		drawn[at.To.ID] = true
-		for _, next := range slices.Backward(p.twigs(at.To.Branches, notable)) {
-			next.depth, next.stem = at.depth+1, stem
-			stack = append(stack, next)
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+// notes are the twigs that lead out of the cluster: up to an application's repositories, or down to the cluster that it deploys to.
+func notes(t *tree.Tree, n *tree.Node) (twigs []twig) {
+	if t.Direction == tree.Down && n.Cluster != "" {
+		return []twig{{note: Cell{"its objects are in another cluster, " + n.Cluster, Quiet}}}
+	}
+	for _, source := range n.Sources {
+		if t.Direction == tree.Up {
+			twigs = append(twigs, twig{note: Cell{sourceName(source), Strong}})
 		}
 	}
+	return twigs
+}
+
+func sourceName(source controller.Source) string {
+	name := "Repository " + source.Repository
+	if source.Path != "" {
+		name += ", path " + source.Path
+	}
+	if source.Revision != "" {
+		name += ", at " + source.Revision
+	}
+	return name
 }
 
 // lines are what precedes the twig, and what precedes all that grows from it.
@@ -86,11 +138,8 @@ func (p *Page) twigs(branches []tree.Branch, notable []bool) []twig {
 			twigs = append(twigs, twig{Branch: b})
 		}
 		if folded != "" {
-			twigs = append(twigs, twig{folded: folded})
+			twigs = append(twigs, twig{note: Cell{folded, Strong}})
 		}
-	}
-	if len(twigs) > 0 {
-		twigs[len(twigs)-1].last = true
 	}
 	return twigs
 }
@@ -120,7 +169,7 @@ func notableNodes(t *tree.Tree) []bool {
 		for _, b := range n.Branches {
 			leadTo[b.To.ID] = append(leadTo[b.To.ID], n.ID)
 		}
-		if n.Terminating || n.Cycle || len(n.Checks) > 0 {
+		if n.Terminating || n.Cycle || len(n.Checks) > 0 || n.Readiness.Troubled() || !n.Exists {
 			queue = append(queue, n.ID)
 		}
 	}
@@ -135,8 +184,11 @@ func notableNodes(t *tree.Tree) []bool {
 
 // shortName leaves out the namespace that the root has already given.
 func shortName(t *tree.Tree, n *tree.Node) string {
-	ref := n.Object
-	if n.ID != 0 && ref.Namespace == t.Root.Namespace {
+	ref, given := n.Object, t.Root.Namespace
+	if t.Root.Key().GroupKind == graph.Namespace {
+		given = t.Root.Name
+	}
+	if n.ID != 0 && ref.Namespace == given {
 		ref.Namespace = ""
 	}
 	return ref.String()
@@ -144,8 +196,11 @@ func shortName(t *tree.Tree, n *tree.Node) string {
 
 func marks(t *tree.Tree, b tree.Branch) []Cell {
 	var spaced []Cell
-	for _, mark := range append(edgeMarks(t, b.Edge), nodeMarks(b.To)...) {
+	for _, mark := range slices.Concat(edgeMarks(t, b.Edge), linkMarks(t, b), nodeMarks(b.To)) {
 		spaced = append(spaced, Cell{Text: "  "}, Cell{"[" + mark.Text + "]", mark.Tone})
+	}
+	if r := b.To.Readiness; r.Troubled() && r.Message != "" {
+		spaced = append(spaced, Cell{Text: "  " + r.Message})
 	}
 	return spaced
 }
@@ -160,6 +215,25 @@ func edgeMarks(t *tree.Tree, e *tree.Edge) []Cell {
 		return append([]Cell{{"controller", Quiet}}, faultMarks(e)...)
 	default:
 		return append([]Cell{{"controlled", Quiet}}, faultMarks(e)...)
+	}
+}
+
+func linkMarks(t *tree.Tree, b tree.Branch) []Cell {
+	switch l := b.Link; {
+	case l == nil || l.Relation == tree.Contains:
+		return nil
+	case l.Relation == tree.Uses && l.Absent:
+		return []Cell{{"used", Quiet}, {"missing", Caution}}
+	case l.Relation == tree.Uses && !b.To.Exists:
+		return []Cell{{"used", Quiet}, {"not read", Quiet}}
+	case l.Relation == tree.Uses:
+		return []Cell{{"used", Quiet}}
+	case l.Relation == tree.Lists:
+		return []Cell{{"listed, not tracked", Caution}}
+	case t.Direction == tree.Up:
+		return []Cell{{"manager", Quiet}}
+	default:
+		return []Cell{{"managed", Quiet}}
 	}
 }
 

@@ -37,7 +37,7 @@ func TestTreeMarksAndFolds(t *testing.T) {
 	shared := b.Add("v1 Secret shop/shared", OwnedBy(root), OwnedBy(set))
 	Own(shared, root)
 	copied := b.Add("v1 Secret edge/copy", OwnedBy(root))
-	down := tree.Build(graph.New(b.Inventory), root, tree.Down)
+	down := tree.Build(predict.New(b.Inventory), root, tree.Options{Direction: tree.Down})
 	down.Mark([]finding.Finding{{Check: "owner-in-other-namespace", Object: copied.Ref()}})
 	if diff := cmp.Diff(`Deployment shop/web  [cycle]
 ├─ Secret edge/copy  [absent reference]  [owner-in-other-namespace]
@@ -66,7 +66,7 @@ func TestHostileNamesStayText(t *testing.T) {
 	root := b.Add("v1 Node "+hostile, Terminating(hostile), Annotation("meta.helm.sh/release-name", hostile))
 	b.Add("v1 Secret s/"+hostile, OwnedBy(root, Controller))
 	g := graph.New(b.Inventory)
-	down := tree.Build(g, root, tree.Down)
+	down := tree.Build(predict.New(g.Inventory()), root, tree.Options{Direction: tree.Down})
 	result := predict.New(g.Inventory()).Impact(predict.Scenario{Deletes: []graph.Delete{{Object: root}}})
 	first := result.Prediction.Blockage(root).Causes[0]
 	cause := report.NewCause(first, first.Remedies(), func(command string) string { return command })
@@ -133,8 +133,8 @@ func answerAll(t testing.TB, shape string, n int) func() {
 		out := drawn(func(p *report.Page) {
 			p.Impact(result)
 			p.Wide = true
-			p.Tree(tree.Build(g, root, tree.Down))
-			p.Tree(tree.Build(g, last, tree.Up))
+			p.Tree(tree.Build(predict.New(g.Inventory()), root, tree.Options{Direction: tree.Down}))
+			p.Tree(tree.Build(predict.New(g.Inventory()), last, tree.Options{Direction: tree.Up}))
 		})
 		if lines := strings.Count(out, "\n"); lines <= n || len(out) > 200*lines {
 			t.Fatalf("%s: %d lines, %d bytes", shape, lines, len(out))

@@ -1,9 +1,10 @@
-// Package tree lays out the part of the ownership graph around one object, and
-// finds who manages it. It does no I/O, and imports only other rules and the values.
+// Package tree lays out what is around one object: its owners or dependents, its managers or members, its
+// contents, and what it uses. It does no I/O, and imports only other rules and the values.
 package tree
 
 import (
 	"slices"
+	"time"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
@@ -28,9 +29,14 @@ type Tree struct {
 	// Nodes start with the root. An ID is an index into them.
 	Nodes []*Node `json:"nodes"`
 	Edges []*Edge `json:"edges"`
+	Links []*Link `json:"links"`
 
-	// Gaps are the owners that were neither seen nor proved absent.
+	// Gaps are where the tree may lack something.
 	Gaps []inventory.Gap `json:"-"`
+	// Wants is what would have to be read to close them, and to tell readiness.
+	Wants inventory.Wants `json:"-"`
+	// Now is when ages are counted up to, and zero in a tree that shows none.
+	Now time.Time `json:"-"`
 
 	nodes map[inventory.Ref]*Node
 }
@@ -46,7 +52,13 @@ type Node struct {
 	Shared bool `json:"shared"`
 	Cycle  bool `json:"cycle"`
 	// Checks name the findings on it.
-	Checks []string `json:"checks"`
+	Checks    []string  `json:"checks"`
+	Created   time.Time `json:"creationTimestamp,omitzero"`
+	Readiness Readiness `json:"readiness,omitzero"`
+	// Sources are where a GitOps application's manifests come from.
+	Sources []controller.Source `json:"sources,omitempty"`
+	// Cluster names the one that an application deploys to, if that is another.
+	Cluster string `json:"cluster,omitempty"`
 
 	Severity finding.Severity `json:"-"`
 	// Branches lead away from the root.
@@ -54,9 +66,10 @@ type Node struct {
 	object   *inventory.Object
 }
 
-// Branch is a step away from the root. Its edge is nil in a tree of what a deletion waits for.
+// Branch is a step away from the root, along an edge or a link. In a tree of what a deletion waits for it has neither.
 type Branch struct {
 	Edge *Edge
+	Link *Link
 	To   *Node
 }
 
@@ -71,41 +84,24 @@ type Edge struct {
 	Problem string `json:"problem,omitempty"`
 }
 
-// Build lays out the root's dependents or owners, to any depth.
-func Build(g *graph.Graph, root *inventory.Object, direction Direction) *Tree {
-	t := start(root, direction)
-	t.ManagedBy = managers(g, root)
-	// A dependent's links are resolved once, however many of its owners are in the tree.
-	linksTo := map[*inventory.Object]map[*inventory.Object][]graph.Link{}
-	for i := 0; i < len(t.Nodes); i++ { //nolint:intrange // the list grows as it is walked
-		n := t.Nodes[i]
-		if !n.Exists {
-			continue
-		}
-		links := g.Links(n.object)
-		n.Shared = slices.ContainsFunc(links, func(l graph.Link) bool { return l.Ref.UID != links[0].Ref.UID })
-		if direction == Up {
-			t.addOwners(g, n, links)
-			continue
-		}
-		for _, o := range slices.SortedFunc(slices.Values(g.Dependents(n.object)), inventory.CompareObjects) {
-			if linksTo[o] == nil {
-				linksTo[o] = byBearer(g.Links(o))
-			}
-			for _, l := range linksTo[o][n.object] {
-				dependent := t.node(o.Ref(), o)
-				n.Branches = append(n.Branches, Branch{t.edge(n, dependent, l), dependent})
-			}
-		}
-	}
-	for _, cycle := range g.Cycles() {
-		for _, o := range cycle {
-			if n := t.nodes[o.Ref()]; n != nil {
-				n.Cycle = true
-			}
-		}
-	}
-	return t
+// Relation is a way other than ownership in which one object is above another. Scripts match on these.
+type Relation string
+
+// The relations.
+const (
+	Manages  Relation = "manages"  // a GitOps application tracks the object
+	Lists    Relation = "lists"    // it has the object in its manifests, and does not track it
+	Contains Relation = "contains" // of a Namespace or a CRD
+	Uses     Relation = "uses"
+)
+
+// Link is a relation between two nodes.
+type Link struct {
+	From     int      `json:"from"`
+	To       int      `json:"to"`
+	Relation Relation `json:"relation"`
+	// Absent says that what is used certainly does not exist.
+	Absent bool `json:"absent,omitempty"`
 }
 
 // Waits lays out what a terminating object waits for.
@@ -121,32 +117,9 @@ func Waits(p *graph.Prediction, root *inventory.Object) *Tree {
 }
 
 func start(root *inventory.Object, direction Direction) *Tree {
-	t := &Tree{Root: root.Ref(), Direction: direction, Edges: []*Edge{}, nodes: map[inventory.Ref]*Node{}}
+	t := &Tree{Root: root.Ref(), Direction: direction, Edges: []*Edge{}, Links: []*Link{}, nodes: map[inventory.Ref]*Node{}}
 	t.node(root.Ref(), root)
 	return t
-}
-
-func byBearer(links []graph.Link) map[*inventory.Object][]graph.Link {
-	grouped := make(map[*inventory.Object][]graph.Link, len(links))
-	for _, l := range links {
-		grouped[l.Bearer] = append(grouped[l.Bearer], l)
-	}
-	return grouped
-}
-
-func (t *Tree) addOwners(g *graph.Graph, n *Node, links []graph.Link) {
-	for _, l := range links {
-		var owner *Node
-		if l.Bearer != nil {
-			owner = t.node(l.Bearer.Ref(), l.Bearer)
-		} else {
-			owner = t.node(l.Named(), nil)
-		}
-		if l.Class == graph.Unknown {
-			t.Gaps = append(t.Gaps, g.Gap(n.object, l))
-		}
-		n.Branches = append(n.Branches, Branch{t.edge(owner, n, l), owner})
-	}
 }
 
 func (t *Tree) node(ref inventory.Ref, o *inventory.Object) *Node {
@@ -156,6 +129,9 @@ func (t *Tree) node(ref inventory.Ref, o *inventory.Object) *Node {
 	n := &Node{ID: len(t.Nodes), Object: ref, Exists: o != nil, Finalizers: []string{}, Checks: []string{}, object: o}
 	if o != nil {
 		n.Terminating, n.Finalizers = o.Terminating(), append(n.Finalizers, o.Finalizers...)
+		if o.Created != 0 {
+			n.Created = time.Unix(o.Created, 0).UTC()
+		}
 	}
 	t.nodes[ref], t.Nodes = n, append(t.Nodes, n)
 	return n
@@ -165,6 +141,12 @@ func (t *Tree) edge(owner, dependent *Node, l graph.Link) *Edge {
 	e := &Edge{Owner: owner.ID, Dependent: dependent.ID, Controller: l.Controls(), BlockOwnerDeletion: l.Blocks(), Class: l.Class, Problem: l.Problem()}
 	t.Edges = append(t.Edges, e)
 	return e
+}
+
+func (t *Tree) link(from, to *Node, relation Relation) *Link {
+	l := &Link{From: from.ID, To: to.ID, Relation: relation}
+	t.Links = append(t.Links, l)
+	return l
 }
 
 // Keys are the names of the objects in the tree.

@@ -13,10 +13,10 @@ import (
 )
 
 type treeOptions struct {
-	source  cli.Source
-	output  *cli.Output
-	failOn  cli.FailOn
-	up, all bool
+	source        cli.Source
+	output        *cli.Output
+	failOn        cli.FailOn
+	up, all, uses bool
 }
 
 type treeDocument struct {
@@ -28,18 +28,25 @@ func newTree(env *cli.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "tree TYPE/NAME",
 		Short: "Draw an object's dependents, or its owners",
-		Long: `Draw what an object owns, or with --up what owns it, under the Helm release or GitOps application
-that manages it. Marks show controllers, shared dependents, cycles, terminating objects with their
-finalizers, and what an audit of owner references finds.`,
-		Example: `  # What a Deployment owns, and what owns a Pod
+		Long: `Draw what an object owns, with each object's readiness and age. A GitOps application leads to what
+it deploys, a Namespace to its contents, and a CRD to its objects. With --up, draw what owns the
+object, up to the application and the repository that it comes from.
+
+Marks show controllers, shared dependents, cycles, terminating objects with their finalizers, and
+what an audit of owner references finds.`,
+		Example: `  # What a Deployment owns, and where a Pod comes from
   kubectl owner tree deployment/web -n shop
   kubectl owner tree pod/web-5d9c7b-x2k4q -n shop --up
+
+  # All that is in a Namespace, with the Secrets, ConfigMaps and claims that each workload uses
+  kubectl owner tree namespace/shop --uses
 
   # As a picture
   kubectl owner tree deployment/web -n shop -o dot | dot -Tsvg > web.svg`,
 	}
 	o := &treeOptions{source: cli.Source{Env: env}, output: cli.NewOutput(env, cmd, "dot", "mermaid")}
 	cmd.Flags().BoolVar(&o.up, "up", false, "Draw owners instead of dependents")
+	cmd.Flags().BoolVar(&o.uses, "uses", false, "Also draw what each object uses, such as the Secrets, ConfigMaps, claims and service account of a workload")
 	cmd.Flags().BoolVar(&o.all, "all", false, "Unfold large sets of siblings")
 	o.source.AddDumpFlags(cmd)
 	o.source.AddConcurrencyFlag(cmd)
@@ -54,11 +61,11 @@ func (o *treeOptions) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	direction := tree.Down
+	options := tree.Options{Direction: tree.Down, Uses: o.uses}
 	if o.up {
-		direction = tree.Up
+		options.Direction = tree.Up
 	}
-	answer, t, err := engine.Tree(cmd.Context(), o.source.Open(), scope, direction)
+	answer, t, err := engine.Tree(cmd.Context(), o.source.Open(), scope, options)
 	if err != nil {
 		return err
 	}
@@ -80,7 +87,7 @@ func (o *treeOptions) print(d treeDocument) error {
 	case "mermaid":
 		page.Mermaid(d.Tree)
 	default:
-		for _, manager := range d.ManagedBy {
+		for _, manager := range d.ManagersNotDrawn() {
 			page.Line(report.Cell{Text: "Managed by " + manager.String(), Tone: report.Strong})
 		}
 		page.Wide = page.Wide || o.all
@@ -96,7 +103,7 @@ func (o *treeOptions) explain(prose *report.Page, d treeDocument) {
 		prose.Blank()
 		prose.Findings(d.Findings)
 	}
-	if len(d.Edges) == 0 {
+	if len(d.Nodes) == 1 && d.Nodes[0].Cluster == "" {
 		prose.Say("It has no " + string(d.Direction) + " among the " + text.Count(d.Summary.Objects, "object") + " read.")
 	}
 }

@@ -44,3 +44,8 @@ type Stall struct {
 	// Remedy is a command to paste, or "".
 	Remedy string
 }
+
+// Names reports whether the manager, as a mark names it, can be that object. A mark may leave the namespace out.
+func (m Manager) Names(o *inventory.Object) bool {
+	return m.Kind == o.Type.Kind && m.Name == o.Name && (m.Namespace == "" || m.Namespace == o.Namespace)
+}
