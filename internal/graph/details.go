@@ -1,7 +1,6 @@
 package graph
 
 import (
-	"encoding/json"
 	"slices"
 	"sync"
 
@@ -60,7 +59,7 @@ var PodDetail = inventory.NewDetail(inventory.Need{Name: "pod", Kinds: []schema.
 		}
 		Status struct{ Phase corev1.PodPhase }
 	}
-	err := json.Unmarshal(body, &pod)
+	err := inventory.Decode(body, &pod)
 	facts := PodFacts{Node: pod.Spec.NodeName, Group: pod.Spec.SchedulingGroup.PodGroupName}
 	facts.Ended = pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 	if grace := pod.Metadata.DeletionGracePeriodSeconds; grace != nil {
@@ -186,7 +185,7 @@ var EndpointsDetail = inventory.NewDetail(inventory.Need{Name: "endpoints", Kind
 	var slice struct {
 		Endpoints []struct{ Conditions struct{ Ready *bool } }
 	}
-	err := json.Unmarshal(body, &slice)
+	err := inventory.Decode(body, &slice)
 	var facts endpointFacts
 	for _, endpoint := range slice.Endpoints {
 		facts.Ready = facts.Ready || endpoint.Conditions.Ready == nil || *endpoint.Conditions.Ready

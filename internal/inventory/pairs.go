@@ -98,7 +98,12 @@ func appendString[S string | []byte](run []byte, s S) []byte {
 }
 
 func (d *pairsDraft) addAll(values map[string]string) {
-	for _, key := range slices.Sorted(maps.Keys(values)) {
+	keys := make([]string, 0, 16) // on the stack
+	for key := range values {
+		keys = append(keys, key)
+	}
+	slices.Sort(keys)
+	for _, key := range keys {
 		d.keys, d.values = appendString(d.keys, key), appendString(d.values, values[key])
 	}
 }

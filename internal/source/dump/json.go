@@ -46,6 +46,9 @@ func (in *jsonInput) Read(p []byte) (int, error) {
 
 // refill blanks comment lines, which a YAML file may have after a document in JSON.
 func (in *jsonInput) refill() (err error) {
+	if in.rest = in.stream.indented(); len(in.rest) > 0 {
+		return nil
+	}
 	startsLine := !in.stream.midLine
 	if in.rest, err = in.stream.piece(); err != nil {
 		return err

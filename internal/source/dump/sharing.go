@@ -22,31 +22,37 @@ type records struct {
 	owners     decodedOnce[[]metav1.OwnerReference]
 	finalizers decodedOnce[[]string]
 	labels     decodedOnce[inventory.Pairs]
+	details    decodedOnce[*inventory.Details]
 }
 
 func newRecords() *records {
 	return &records{
 		flags: map[bool]*bool{false: new(false), true: new(true)}, types: map[typeMeta]*schema.GroupVersionKind{},
-		owners: decodedOnce[[]metav1.OwnerReference]{}, finalizers: decodedOnce[[]string]{}, labels: decodedOnce[inventory.Pairs]{},
 	}
 }
 
-// decodedOnce remembers what JSON decoded to, by 128 bits of a randomly seeded hash: the text would cost more than it saves.
-type decodedOnce[T any] map[[2]uint64]T
+// decodedOnce remembers what JSON lately decoded to, by 128 bits of a randomly seeded hash: the text would cost more
+// than it saves. So would remembering all of it, since objects that have something in common are mostly neighbours.
+type decodedOnce[T any] [1024]struct {
+	hash  [2]uint64
+	value T
+}
 
 var hashSeeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
 
-func (d decodedOnce[T]) get(value jsontext.Value, decode func(jsontext.Value) (T, error)) (T, error) {
-	key := [2]uint64{maphash.Bytes(hashSeeds[0], value), maphash.Bytes(hashSeeds[1], value)}
-	known, ok := d[key]
-	if ok || len(value) == 0 {
-		return known, nil
+func (d *decodedOnce[T]) get(text jsontext.Value, decode func(jsontext.Value) (T, error)) (value T, err error) {
+	if len(text) == 0 {
+		return value, nil
 	}
-	known, err := decode(value)
-	if err == nil {
-		d[key] = known
+	hash := [2]uint64{maphash.Bytes(hashSeeds[0], text), maphash.Bytes(hashSeeds[1], text)}
+	known := &d[hash[0]%uint64(len(d))]
+	if known.hash == hash {
+		return known.value, nil
 	}
-	return known, err
+	if value, err = decode(text); err == nil {
+		known.hash, known.value = hash, value
+	}
+	return value, err
 }
 
 func (r *records) shared(s string) string { return r.strings.Of([]byte(s)) }

@@ -46,7 +46,7 @@ type snapshotKey struct {
 // snapshotObject has the shape of an object's metadata, so that one decoder reads both.
 type snapshotObject struct {
 	header
-	Details []snapshotDetail `json:"details"`
+	Details jsontext.Value `json:"details"` // left as text, since many objects have the same
 }
 
 type snapshotDetail struct {

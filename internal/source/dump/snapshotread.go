@@ -69,7 +69,7 @@ func (d *document) snapshotObject(value jsontext.Value) error {
 	d.snapshot.objects++
 	d.at.item = d.snapshot.objects
 	stored := &d.snapshot.stored
-	*stored = snapshotObject{header: stored.emptied()}
+	*stored = snapshotObject{stored.emptied(), stored.Details[:0]}
 	if err := decodeField("", value, stored); err != nil {
 		return err
 	}
@@ -77,16 +77,27 @@ func (d *document) snapshotObject(value jsontext.Value) error {
 	if err != nil {
 		return err
 	}
-	for _, detail := range stored.Details {
-		// Back to the bytes that encoding/json wrote, whatever has reformatted the file since.
-		if detail.Value.Format(lastNameWins, jsontext.EscapeForHTML(true), jsontext.EscapeForJS(true)) != nil {
-			return errors.New("a detail has no value")
-		}
-		o.Details = o.Details.With(d.records.shared(detail.Name), inventory.Encoded(detail.Value))
+	if o.Details, err = d.records.details.get(stored.Details, d.records.decodeDetails); err != nil {
+		return err
 	}
 	addCopy(d.snapshot.inv, o)
 	d.at.item = 0
 	return nil
+}
+
+func (r *records) decodeDetails(text jsontext.Value) (details *inventory.Details, err error) {
+	var stored []snapshotDetail
+	if err := decodeField("details", text, &stored); err != nil {
+		return nil, err
+	}
+	for _, detail := range stored {
+		// Back to the bytes that encoding/json wrote, whatever has reformatted the file since.
+		if detail.Value.Format(lastNameWins, jsontext.EscapeForHTML(true), jsontext.EscapeForJS(true)) != nil {
+			return nil, errors.New("a detail has no value")
+		}
+		details = details.With(r.shared(detail.Name), inventory.Encoded(detail.Value))
+	}
+	return details, nil
 }
 
 func (d *document) endSnapshot() error {

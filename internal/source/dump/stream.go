@@ -80,6 +80,25 @@ func (s *stream) piece() ([]byte, error) {
 	return s.raw()
 }
 
+// indented returns the buffered whole lines that come next and start with a space, as nearly all of a JSON dump's do.
+// None of them can end a document, so they need not be looked at one by one.
+func (s *stream) indented() []byte {
+	if s.midLine {
+		return nil
+	}
+	ahead, end := s.peek(s.in.Buffered()), 0
+	for end < len(ahead) && ahead[end] == ' ' {
+		length := bytes.IndexByte(ahead[end:], '\n') + 1
+		if length == 0 {
+			break
+		}
+		end += length
+		s.line++
+	}
+	_, _ = s.in.Discard(end) // they are buffered
+	return ahead[:end]
+}
+
 // atForeignLine reports whether the next line cannot belong to the document above it.
 func (s *stream) atForeignLine() bool {
 	line := firstLine(s.peek(lookAhead))
