@@ -14,13 +14,13 @@ var namespaces = family{
 		Doc: "The object's Namespace does not exist, so nothing will delete the object, and an API server before 1.37 refuses every change to it",
 	}},
 	run: func(p *pass) {
-		gone := map[string]bool{"": false}
+		namespace, gone := "", false
 		for _, o := range p.inv.Objects() {
-			if _, known := gone[o.Namespace]; !known {
-				gone[o.Namespace] = p.Graph.NamespaceGone(o)
+			if o.Namespace != namespace && o.Created != 0 { // a namespace's objects are mostly neighbours
+				namespace, gone = o.Namespace, p.Graph.NamespaceGone(o)
 			}
 			// For one that is terminating, DeletionBlocked says so.
-			if gone[o.Namespace] && !o.Terminating() && p.Graph.Collects(o) {
+			if gone && o.Created != 0 && !o.Terminating() && p.Graph.Collects(o) {
 				p.report(o, finding.Finding{
 					Check: NamespaceGone, Severity: finding.Warning, Remedy: text.Command("kubectl", "create", "namespace", o.Namespace),
 					Message: o.String() + " is left over from a Namespace that is gone, so nothing will delete it, and before Kubernetes 1.37 it cannot be changed. " +

@@ -20,8 +20,8 @@ func (g *Graph) Cycles() [][]*inventory.Object {
 		return owners
 	}
 	search := newCycleSearch(ownedOwners)
-	for _, o := range g.inv.Objects() {
-		for _, owner := range ownedOwners(o) {
+	for _, owner := range g.survey().ownedOwners {
+		if len(ownedOwners(owner)) > 0 {
 			search.from(owner)
 		}
 	}

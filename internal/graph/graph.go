@@ -6,7 +6,6 @@
 package graph
 
 import (
-	"slices"
 	"sync"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
@@ -19,8 +18,7 @@ type Graph struct {
 	kinds *kinds
 
 	// Each index is one pass over the inventory, which a healthy cluster mostly spares.
-	suspects     func() []*inventory.Object
-	terminating  func() []*inventory.Object
+	survey       func() survey
 	dependents   func() map[*inventory.Object][]*inventory.Object
 	byNamespace  func() map[string][]*inventory.Object
 	partlyDumped func() map[string]bool
@@ -32,8 +30,7 @@ type Graph struct {
 // New returns the inventory's graph. It does its work when first asked.
 func New(inv *inventory.Inventory) *Graph {
 	g := &Graph{inv: inv, kinds: newKinds(inv)}
-	g.suspects = sync.OnceValue(func() []*inventory.Object { return g.filter(g.suspect) })
-	g.terminating = sync.OnceValue(func() []*inventory.Object { return g.filter((*inventory.Object).Terminating) })
+	g.survey = sync.OnceValue(g.surveyAll)
 	g.dependents = sync.OnceValue(g.indexDependents)
 	g.byNamespace = sync.OnceValue(g.indexNamespaces)
 	g.partlyDumped = sync.OnceValue(g.indexPartlyDumped)
@@ -47,7 +44,7 @@ func New(inv *inventory.Inventory) *Graph {
 func (g *Graph) Inventory() *inventory.Inventory { return g.inv }
 
 // Suspects lists the objects that have a reference which is not Solid. Do not change the slice.
-func (g *Graph) Suspects() []*inventory.Object { return g.suspects() }
+func (g *Graph) Suspects() []*inventory.Object { return g.survey().suspects }
 
 // Dependents lists the objects that name o's UID, rightly or not. Do not change the slice.
 func (g *Graph) Dependents(o *inventory.Object) []*inventory.Object { return g.dependents()[o] }
@@ -86,25 +83,6 @@ func (g *Graph) NamespaceGone(o *inventory.Object) bool {
 func (g *Graph) supports(o *inventory.Object, verbs ...string) bool {
 	r := g.inv.Catalog.Resource(o.GroupKind())
 	return r == nil || len(r.Verbs) == 0 || r.Supports(verbs...)
-}
-
-func (g *Graph) filter(keep func(*inventory.Object) bool) []*inventory.Object {
-	var kept []*inventory.Object
-	for _, o := range g.inv.Objects() {
-		if keep(o) {
-			kept = append(kept, o)
-		}
-	}
-	return slices.Clip(kept)
-}
-
-func (g *Graph) suspect(o *inventory.Object) bool {
-	for _, ref := range o.Owners {
-		if g.Resolve(o, ref).Class != Solid {
-			return true
-		}
-	}
-	return false
 }
 
 func (g *Graph) indexDependents() map[*inventory.Object][]*inventory.Object {

@@ -1,9 +1,11 @@
 package graph
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -74,18 +76,22 @@ type inferred struct {
 
 type spelling struct{ apiVersion, kind string }
 
+// mostSpellings bounds the copying, should a file name a new kind in every reference.
+const mostSpellings = 2048
+
 // kinds answers for the collector's REST mapper, from discovery or from what a dump shows.
 type kinds struct {
 	inv    *inventory.Inventory
 	byName map[string]*inventory.Resource
 	seen   func() map[schema.GroupKind]*inferred
 
-	mu     sync.Mutex
-	mapped map[spelling]*mapping
+	// mapped is replaced, never changed, so that the cores which resolve references do not take turns.
+	mapped atomic.Pointer[map[spelling]*mapping]
 }
 
 func newKinds(inv *inventory.Inventory) *kinds {
-	k := &kinds{inv: inv, byName: map[string]*inventory.Resource{}, mapped: map[spelling]*mapping{}}
+	k := &kinds{inv: inv, byName: map[string]*inventory.Resource{}}
+	k.mapped.Store(&map[spelling]*mapping{})
 	for _, r := range inv.Catalog.Resources() {
 		k.byName[r.Name()] = r
 	}
@@ -94,12 +100,16 @@ func newKinds(inv *inventory.Inventory) *kinds {
 }
 
 func (k *kinds) mapping(apiVersion, kind string) *mapping {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	m := k.mapped[spelling{apiVersion, kind}]
-	if m == nil {
-		m = k.find(schema.FromAPIVersionAndKind(apiVersion, kind))
-		k.mapped[spelling{apiVersion, kind}] = m
+	known := *k.mapped.Load()
+	m := known[spelling{apiVersion, kind}]
+	if m != nil {
+		return m
+	}
+	m = k.find(schema.FromAPIVersionAndKind(apiVersion, kind))
+	if len(known) < mostSpellings {
+		more := maps.Clone(known)
+		more[spelling{apiVersion, kind}] = m
+		k.mapped.Store(&more)
 	}
 	return m
 }

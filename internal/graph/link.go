@@ -2,6 +2,7 @@ package graph
 
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
@@ -61,6 +62,11 @@ func (l Link) Blocks() bool { return l.Ref.BlockOwnerDeletion != nil && *l.Ref.B
 
 // Controls reports whether the reference names the object's controller.
 func (l Link) Controls() bool { return l.Ref.Controller != nil && *l.Ref.Controller }
+
+func (l Link) isOf(ref metav1.OwnerReference) bool {
+	return l.Ref.UID == ref.UID && l.Ref.Name == ref.Name && l.Ref.Kind == ref.Kind && l.Ref.APIVersion == ref.APIVersion &&
+		ptr.Equal(l.Ref.Controller, ref.Controller) && ptr.Equal(l.Ref.BlockOwnerDeletion, ref.BlockOwnerDeletion)
+}
 
 // Named is the owner as the reference names it.
 func (l Link) Named() inventory.Ref { return inventory.OwnerRef(l.Ref, l.Key.Namespace) }

@@ -151,13 +151,12 @@ func (p *Prediction) Affects(o *inventory.Object) []*inventory.Object {
 	return slices.DeleteFunc(objectsOf(affected), func(other *inventory.Object) bool { return other == o })
 }
 
-// walk lists the nodes that next leads to from the roots, each once, in the order found.
+// walk lists the nodes that next leads to from the roots, each once, in the order found. next must not start another walk.
 func walk(roots []*node, next func(n *node, visit func(*node))) []*node {
 	var found []*node
-	seen := map[*node]bool{}
 	visit := func(n *node) {
-		if n != nil && !seen[n] {
-			seen[n], found = true, append(found, n)
+		if n != nil && n.visitor != &found {
+			n.visitor, found = &found, append(found, n)
 		}
 	}
 	for _, root := range roots {

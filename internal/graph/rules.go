@@ -24,7 +24,7 @@ func (s pass) mayBeDeleted(n *node) facts {
 			when(n.count(sentOrphaning) > 0, orphaning)
 	}
 	// Any solid or unresolvable reference keeps it, and so does having none left.
-	if n.examined && !s.immovable(n) && n.count(loose) == len(n.links) && n.count(released) > 0 {
+	if n.examined && !s.immovable(n) && n.count(loose) == int32(len(n.links)) && n.count(released) > 0 {
 		f |= collected
 		inForeground := n.count(seenWaiting) > 0 && len(n.down) > 0 && n.GroupKind() != CRD
 		if inForeground {
@@ -42,7 +42,7 @@ func (s pass) mustBeDeleted(n *node) facts {
 	if s.begun(n) != 0 && !n.examined && s.onlyForeground(n) {
 		n.origin = n
 	}
-	if n.examined && !s.immovable(n) && len(n.links) > 0 && n.count(released) == len(n.links) {
+	if n.examined && !s.immovable(n) && len(n.links) > 0 && n.count(released) == int32(len(n.links)) {
 		f |= deleting | collected
 		if !s.of(n).has(collected) {
 			f |= s.traceOrigin(n)

@@ -95,8 +95,8 @@ type node struct {
 	// examined says that the collector may yet look at its references.
 	examined bool
 	// solid, doubtful and unresolvable count its links; blockers, members, pods and users count down.
-	solid, doubtful, unresolvable  int
-	blockers, members, pods, users int
+	solid, doubtful, unresolvable  int32
+	blockers, members, pods, users int32
 
 	// protection is the finalizer that waits for protected, its users.
 	protection string
@@ -114,7 +114,10 @@ type node struct {
 	// The rest is the state of one pass.
 	tally  [edgeFactCount]int32
 	origin *node
+	next   *node // in the queue
 	queued bool
+	// visitor is the last walk to have come by.
+	visitor *[]*node
 }
 
 // Predict works out where the scenario leaves every object.
@@ -149,7 +152,7 @@ func (g *Graph) reach(s Scenario) *Prediction {
 	p.trigger = &node{Object: &inventory.Object{Type: &schema.GroupVersionKind{}}, known: [horizons][moods]facts{{done, done}, {done, done}, {done, done}}, queued: true}
 	p.tieCleanups(p.trigger, s.Cleanups)
 	for _, start := range [][]*inventory.Object{
-		g.terminating(), g.suspects(), slices.SortedFunc(maps.Keys(s.Owners), inventory.CompareObjects),
+		g.survey().terminating, g.Suspects(), slices.SortedFunc(maps.Keys(s.Owners), inventory.CompareObjects),
 	} {
 		for _, o := range start {
 			p.node(o)
@@ -158,9 +161,11 @@ func (g *Graph) reach(s Scenario) *Prediction {
 	for i := 0; i < len(p.order); i++ { //nolint:intrange // the list grows as it is walked
 		p.expand(p.order[i])
 	}
+	var last *node
 	for _, n := range p.order {
-		p.tieOwners(n)
+		p.tieOwners(n, last)
 		p.tieUsers(n)
+		last = n
 	}
 	return p
 }
@@ -213,7 +218,9 @@ func (n *node) ownPolicy() facts {
 }
 
 func (p *Prediction) expand(n *node) {
-	for _, dependent := range p.g.Dependents(n.Object) {
+	dependents := p.g.Dependents(n.Object)
+	p.order, n.down = slices.Grow(p.order, len(dependents)), slices.Grow(n.down, len(dependents))
+	for _, dependent := range dependents {
 		p.node(dependent)
 	}
 	if n.GroupKind() != CRD || !n.Terminating() || slices.Contains(n.finalizers, crdCleanup) {
@@ -244,7 +251,19 @@ func (p *Prediction) tieCleanups(n *node, cleanups []Cleanup) {
 	}
 }
 
-func (p *Prediction) tieOwners(n *node) {
+// linksOf shares the links of the node before, if that is a sibling. A link is half of what a prediction keeps of an object.
+func (p *Prediction) linksOf(n, last *node, refs []metav1.OwnerReference) []Link {
+	if last != nil && last.Namespace == n.Namespace && *last.Type == *n.Type && slices.EqualFunc(last.links, refs, Link.isOf) {
+		return last.links
+	}
+	links := make([]Link, len(refs))
+	for i, ref := range refs {
+		links[i] = p.g.Resolve(n.Object, ref)
+	}
+	return links
+}
+
+func (p *Prediction) tieOwners(n, last *node) {
 	refs, rewritten := p.scenario.Owners[n.Object]
 	if !rewritten {
 		refs = n.Owners
@@ -252,10 +271,7 @@ func (p *Prediction) tieOwners(n *node) {
 	if !p.g.Collects(n.Object) {
 		return
 	}
-	n.links = make([]Link, len(refs))
-	for i, ref := range refs {
-		n.links[i] = p.g.Resolve(n.Object, ref)
-	}
+	n.links = p.linksOf(n, last, refs)
 	twinned := twins(n.links)
 	for i := range n.links {
 		l := &n.links[i]

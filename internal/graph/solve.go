@@ -76,7 +76,7 @@ const (
 )
 
 // count is the number of the node's edges that have the fact.
-func (n *node) count(fact edgeFacts) int { return int(n.tally[bits.TrailingZeros16(uint16(fact))]) }
+func (n *node) count(fact edgeFacts) int32 { return n.tally[bits.TrailingZeros16(uint16(fact))] }
 
 // pass derives the facts of one horizon and mood.
 type pass struct {
@@ -87,11 +87,17 @@ type pass struct {
 // solve applies the rules until nothing changes. A node changes at most once for
 // each fact, and only then are its edges looked at, so the work is linear.
 func (s pass) solve(nodes []*node) {
-	var queue []*node
+	var first, last *node // of the queue
 	enqueue := func(n *node) {
-		if !n.queued {
-			n.queued, queue = true, append(queue, n)
+		if n.queued {
+			return
 		}
+		if first == nil {
+			first = n
+		} else {
+			last.next = n
+		}
+		n.queued, n.next, last = true, nil, n
 	}
 	update := func(edges []*edge) {
 		for _, e := range edges {
@@ -114,9 +120,9 @@ func (s pass) solve(nodes []*node) {
 	for _, n := range nodes {
 		update(n.up)
 	}
-	for len(queue) > 0 {
-		n := queue[0]
-		n.queued, queue = false, queue[1:]
+	for first != nil {
+		n := first
+		n.queued, first = false, n.next
 		known := &n.known[s.horizon][s.mood]
 		if fresh := s.nodeRules(n) &^ *known; fresh != 0 {
 			*known |= fresh

@@ -71,6 +71,19 @@ func (x *index[K]) set(key K, o *Object) {
 	x.objects[i], x.hashes[i] = o, hash
 }
 
+// getOrSet returns what the key finds. If that is nothing, the key finds o from now on.
+func (x *index[K]) getOrSet(key K, o *Object) *Object {
+	x.grow(1)
+	hash := key.hash()
+	i := x.slot(key, hash)
+	known := x.objects[i]
+	if known == nil {
+		x.objects[i], x.hashes[i] = o, hash
+		x.count++
+	}
+	return known
+}
+
 // grow makes room for n more objects, with a fifth of the slots left free.
 func (x *index[K]) grow(n int) {
 	if needed := (x.count+n)*5/4 + 1; needed > len(x.objects) {

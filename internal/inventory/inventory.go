@@ -4,8 +4,10 @@
 package inventory
 
 import (
+	"cmp"
 	"iter"
 	"slices"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -64,38 +66,55 @@ func New(readAt time.Time) *Inventory {
 // a second group it only gains a second name. Objects without a UID never merge.
 // Of two objects with one name, Get finds the one added last.
 func (inv *Inventory) Add(o *Object) bool {
-	names, at := inv.names(o.GroupKind()), name{o.Namespace, o.Name}
-	if o.UID != "" {
-		known := inv.ByUID(o.UID)
-		if known != nil && known.Namespace == o.Namespace && known.Name == o.Name {
-			names.set(at, known)
-			return false
-		}
-		// A manifest copied to another name or namespace with its UID is another object.
-		if known == nil {
-			inv.byUID.set(uidKey(o.UID), o)
-		}
-	}
-	names.set(at, o)
-	inv.objects = append(inv.objects, o)
-	return true
+	known := inv.addByUID(o)
+	inv.names(o.GroupKind()).set(name{o.Namespace, o.Name}, cmp.Or(known, o))
+	return known == nil
 }
 
-// AddLists adds lists that are each of one kind. It makes room first, which spares the garbage of growing step by step.
+// addByUID does all of Add but the name. It returns the object that o is a second sighting of, or nil.
+func (inv *Inventory) addByUID(o *Object) *Object {
+	if o.UID != "" {
+		// A manifest copied to another name or namespace with its UID is another object.
+		if known := inv.byUID.getOrSet(uidKey(o.UID), o); known != nil && known.Namespace == o.Namespace && known.Name == o.Name {
+			return known
+		}
+	}
+	inv.objects = append(inv.objects, o)
+	return nil
+}
+
+// AddLists adds a server's lists, each of one kind. It makes room first, and fills the two indexes side by side.
 func (inv *Inventory) AddLists(lists [][]*Object) {
+	var naming sync.WaitGroup
+	naming.Go(func() {
+		for _, list := range lists {
+			if len(list) == 0 {
+				continue
+			}
+			names := inv.names(list[0].GroupKind())
+			names.grow(len(list))
+			for _, o := range list {
+				names.set(name{o.Namespace, o.Name}, o)
+			}
+		}
+	})
 	total := 0
 	for _, list := range lists {
 		total += len(list)
 	}
 	inv.objects = slices.Grow(inv.objects, total)
 	inv.byUID.grow(total)
+	seenBefore := map[Key]*Object{}
 	for _, list := range lists {
-		if len(list) > 0 {
-			inv.names(list[0].GroupKind()).grow(len(list))
-		}
 		for _, o := range list {
-			inv.Add(o)
+			if known := inv.addByUID(o); known != nil {
+				seenBefore[o.Key()] = known
+			}
 		}
+	}
+	naming.Wait()
+	for key, known := range seenBefore {
+		inv.names(key.GroupKind).set(name{key.Namespace, key.Name}, known)
 	}
 }
 

@@ -3,6 +3,7 @@ package inventory
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -77,8 +78,15 @@ func (o *Object) HasFinalizer(name string) bool { return slices.Contains(o.Final
 
 // CompareObjects orders objects as CompareRefs orders their references.
 func CompareObjects(a, b *Object) int {
-	return cmp.Or(
-		cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Type.Kind, b.Type.Kind),
-		cmp.Compare(a.Name, b.Name), cmp.Compare(a.Type.Group, b.Type.Group), cmp.Compare(a.UID, b.UID),
-	)
+	// cmp.Or would make all five comparisons, in every step of every sort.
+	switch {
+	case a.Namespace != b.Namespace:
+		return strings.Compare(a.Namespace, b.Namespace)
+	case a.Type.Kind != b.Type.Kind:
+		return strings.Compare(a.Type.Kind, b.Type.Kind)
+	case a.Name != b.Name:
+		return strings.Compare(a.Name, b.Name)
+	default:
+		return cmp.Or(cmp.Compare(a.Type.Group, b.Type.Group), cmp.Compare(a.UID, b.UID))
+	}
 }

@@ -107,6 +107,7 @@ func (r *Impact) list(reached []*inventory.Object, remarks map[*inventory.Object
 		reached = slices.AppendSeq(reached, maps.Keys(remarks))
 		slices.SortFunc(reached, inventory.CompareObjects)
 	}
+	r.Objects = slices.Grow(r.Objects, len(reached))
 	counts := map[Count]*Count{}
 	for _, o := range slices.Compact(reached) {
 		entry := Reached{Object: o.Ref(), Outcome: p.Outcome(o), Reason: p.Reason(o), Recreated: p.Recreated(o)}

@@ -5,6 +5,7 @@ package predict
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -106,6 +107,7 @@ type Prediction struct {
 	unchosen  *graph.Prediction
 	choices   map[*inventory.Object]*Choice
 	described map[*inventory.Object]*controller.Effects
+	spare     *controller.Effects
 }
 
 // Predict works out where the scenario leaves every object.
@@ -146,18 +148,38 @@ func (m *Model) Predict(s Scenario) *Prediction {
 // noEffects are those of most objects. Nothing changes it.
 var noEffects = &controller.Effects{}
 
+func (p *Prediction) blankEffects() *controller.Effects {
+	e := p.spare
+	if p.spare = nil; e == nil {
+		e = new(controller.Effects)
+	}
+	e.View = &p.view
+	return e
+}
+
+// unlessBlank takes back effects to which no controller has added, as none does for most objects.
+func (p *Prediction) unlessBlank(e *controller.Effects) *controller.Effects {
+	if e.View = nil; reflect.ValueOf(e).Elem().IsZero() {
+		p.spare = e
+		return noEffects
+	}
+	e.View = &p.view
+	return e
+}
+
 func (p *Prediction) effectsOf(o *inventory.Object) *controller.Effects {
 	concerned := p.model.byKind[o.GroupKind()]
 	if !slices.ContainsFunc(concerned, func(c *controller.Controller) bool { return c.Effects != nil }) {
 		return noEffects
 	}
 	if p.effects[o] == nil {
-		p.effects[o] = &controller.Effects{View: &p.view}
+		p.effects[o] = p.blankEffects()
 		for _, c := range concerned {
 			if c.Effects != nil {
 				c.Effects(p.effects[o], o)
 			}
 		}
+		p.effects[o] = p.unlessBlank(p.effects[o])
 	}
 	return p.effects[o]
 }
@@ -172,13 +194,14 @@ func (p *Prediction) describe(o *inventory.Object) *controller.Effects {
 		if p.described == nil {
 			p.described = map[*inventory.Object]*controller.Effects{}
 		}
-		e := &controller.Effects{View: &p.view}
+		e := p.blankEffects()
 		p.described[o] = e
 		for _, c := range concerned {
 			if c.Describe != nil {
 				c.Describe(e, p, o)
 			}
 		}
+		p.described[o] = p.unlessBlank(e)
 	}
 	return p.described[o]
 }
