@@ -30,7 +30,7 @@ type AuditRequest struct {
 	// AllNamespaces says that all were asked for, and not just whatever a dump holds.
 	AllNamespaces bool
 	Checks        audit.Options
-	// Settle is the wait before suspects are read again.
+	// Settle is how long a controller is given to act, from when a suspect was read.
 	Settle time.Duration
 	// Exclude names resources that are never requested.
 	Exclude []string

@@ -1,10 +1,12 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -68,9 +70,21 @@ func (r *Reading) Unconfirmed(keys []inventory.Key) []inventory.Key {
 // Recheck reads suspects and their owners again, once the caller has let the cluster settle. Unsettled then tells which changed.
 func (r *Reading) Recheck(ctx context.Context, suspects []*inventory.Object, needs []inventory.Need) error {
 	if r.Live() {
-		r.unsettled, _ = r.client.Recheck(ctx, r.Inventory, suspects, needs) // it fails only when ctx ends
+		unsettled, _ := r.client.Recheck(ctx, r.Inventory, suspects, needs) // it fails only when ctx ends
+		maps.Copy(unsettled, r.unsettled)
+		r.unsettled = unsettled
 	}
 	return Interruption(ctx)
+}
+
+// ListedAt is a time by which a cluster's objects of those kinds had been read. For a kind that was not listed, that is now.
+func (r *Reading) ListedAt(kinds ...schema.GroupKind) (latest time.Time) {
+	for _, kind := range kinds {
+		if at := cmp.Or(r.client.ListedAt(kind), time.Now()); at.After(latest) {
+			latest = at
+		}
+	}
+	return latest
 }
 
 // Unsettled reports whether the object's ownership was seen to change, by Recheck or by a read after it.

@@ -26,7 +26,7 @@ type auditFlags struct {
 
 func newAuditFlags(env *cli.Env, cmd *cobra.Command) *auditFlags {
 	f := &auditFlags{scopeFlags: newScopeFlags(env, cmd), checks: audit.Options{StuckAfter: engine.DefaultStuckAfter}}
-	cmd.Flags().DurationVar(&f.settle, "settle", engine.DefaultSettle, "How long to wait before reading suspects again, if there are any")
+	cmd.Flags().DurationVar(&f.settle, "settle", engine.DefaultSettle, "How long a controller gets to act on a suspect before that counts as a finding")
 	return f
 }
 

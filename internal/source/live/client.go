@@ -12,7 +12,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/klauspost/compress/gzhttp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
@@ -36,6 +38,8 @@ type Client struct {
 	catalog *inventory.Catalog // the last one discovered, for Get and Objects
 	turns   chan struct{}      // one token for each request in flight; as many as in the last Read, which later look-ups keep to
 	exclude []string           // likewise
+	// listed is when the latest list of each kind ended.
+	listed map[schema.GroupKind]time.Time
 }
 
 // Connect prepares a client, and sends no request. config.Timeout bounds each
@@ -43,11 +47,18 @@ type Client struct {
 func Connect(config *rest.Config, contextName string) (*Client, error) {
 	config = rest.CopyConfig(config)
 	c := &Client{contextName: contextName, timeouts: defaultTimeouts, turns: make(chan struct{}, DefaultConcurrency)}
+	c.listed = map[schema.GroupKind]time.Time{}
 	c.timeouts.request, config.Timeout = config.Timeout, 0
 	config.QPS = -1
 	config.WarningHandler, config.WarningHandlerWithContext = nil, rest.NoWarnings{}
 	config.UserAgent = cmp.Or(config.UserAgent, rest.DefaultKubernetesUserAgent())
 
+	if !config.DisableCompression {
+		// Inflating is a third of an audit's work, and this library takes half as long over it as net/http.
+		config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+			return gzhttp.Transport(next, gzhttp.TransportEnableZstd(false))
+		})
+	}
 	var err error
 	if c.base, _, err = rest.DefaultServerUrlFor(config); err != nil {
 		return nil, fmt.Errorf("reading the server's address: %w", err)

@@ -6,9 +6,11 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
@@ -17,6 +19,7 @@ import (
 func (c *Client) list(ctx context.Context, q query) ([]*inventory.Object, error) {
 	p := &pager{Client: c, q: q, inFlight: make(chan struct{}, pagesAtOnce), abandon: func() {}}
 	defer func() { p.abandon() }()
+	defer c.noteListed(q.resource.GroupKind())
 	var pages [][]*inventory.Object
 	request := p.from(ctx, "")
 	for restarts := 0; ; {
@@ -45,6 +48,19 @@ func (c *Client) list(ctx context.Context, q query) ([]*inventory.Object, error)
 			request = p.from(ctx, request.next)
 		}
 	}
+}
+
+func (c *Client) noteListed(kind schema.GroupKind) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.listed[kind] = time.Now()
+}
+
+// ListedAt is a time by which every list of that kind so far had been taken. It is zero if there was none.
+func (c *Client) ListedAt(kind schema.GroupKind) time.Time {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.listed[kind]
 }
 
 // pager requests the pages of one list.
