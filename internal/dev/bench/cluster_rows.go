@@ -29,7 +29,7 @@ func (b *bench) linkTo(cluster *testcluster.Cluster) *faultproxy.Link {
 
 func (b *bench) loopback() {
 	audit, other := b.auditBesideFloor("audit -A on loopback", b.cluster().Access, 5)
-	atMost("peak memory in MB", audit.memory(), 1, 100)
+	atMost("peak memory in MB", audit.memory(), 1, 65)
 	atMost("memory over the peer's", audit.memory(), other.memory(), 1.0/6)
 
 	b.collectGarbage(b.cluster())
@@ -56,8 +56,8 @@ func (b *bench) auditBesideFloor(title string, access testcluster.Access, timesT
 	other = b.ifInstalled(shell, peer)
 	b.raceOn(b.cluster(), title, zipped, audit, plain, uncompressed, other)
 	// Compressing is the server's work, so each audit is held to the floor that asks the same of it.
-	atMost("time over the floor, both with gzip", audit.time(), zipped.time(), 1.5)
-	atMost("time over the floor, both without", uncompressed.time(), plain.time(), 1.5)
+	atMost("time over the floor, both with gzip", audit.time(), zipped.time(), 1.15)
+	atMost("time over the floor, both without", uncompressed.time(), plain.time(), 1.15)
 	atMost("time over the peer's", audit.time(), other.time(), 1/timesThePeer)
 	return audit, other
 }

@@ -50,7 +50,7 @@ func (b *bench) jsonDump() {
 	path, title, audit := b.dumpAs("json")
 	jq := b.ifInstalled(b.files, "jq", "empty", path)
 	b.race(title, audit, jq)
-	atMost("time over jq's", audit.time(), jq.time(), 1)
+	atMost("time over jq's", audit.time(), jq.time(), 0.35)
 	atMost("memory over jq's", audit.memory(), jq.memory(), 0.5)
 }
 

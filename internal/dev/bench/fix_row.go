@@ -69,8 +69,8 @@ func (b *bench) fix() {
 	unsettled := b.command("fix --yes --settle=0", cluster.Shell(b), plugin, "fix", "-n", namespace, "--yes", "--settle=0")
 	again := &contender{name: "the patches, sent bare again", run: bare.run}
 	b.raceOn(cluster, fmt.Sprintf("fix of %d references", references), bare, fix, again, unsettled)
-	atMost("time over the bare patches", fix.time(), bare.time(), 1.5)
-	atMost("the same without the wait", unsettled.time(), again.time(), 1.5)
+	atMost("time over the bare patches", fix.time(), bare.time(), 1.4)
+	atMost("the same without the wait", unsettled.time(), again.time(), 1.4)
 }
 
 // concurrently calls do for each index below n, as many at once as fix does.

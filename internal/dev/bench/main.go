@@ -19,10 +19,10 @@ type row struct {
 	measure func(*bench)
 }
 
-// The helm row is first, before the large cluster is there to disturb it. The fix row is last, since it adds objects.
+// The helm row is first, before the large cluster is there to disturb it. The last two add objects.
 var rows = []row{
 	{"helm", (*bench).helm}, {"loopback", (*bench).loopback}, {"link", (*bench).slowLink}, {"namespace", (*bench).oneNamespace},
-	{"json", (*bench).jsonDump}, {"yaml", (*bench).yamlDump}, {"snapshot", (*bench).snapshot}, {"fix", (*bench).fix},
+	{"json", (*bench).jsonDump}, {"yaml", (*bench).yamlDump}, {"snapshot", (*bench).snapshot}, {"findings", (*bench).findings}, {"fix", (*bench).fix},
 }
 
 type bench struct {
