@@ -33,7 +33,13 @@ func Fix(ctx context.Context, from source.Source, request AuditRequest, orphans 
 		return nil, nil, err
 	}
 	if slices.ContainsFunc(findings, byHelm) {
-		helm.NewIndex(found.Inventory).Repair(p, findings)
+		var objects []*inventory.Object
+		for _, f := range findings {
+			if o := found.Get(f.Object.Key()); o != nil && byHelm(f) {
+				objects = append(objects, o)
+			}
+		}
+		releasesToEdit(ctx, found.Reading, objects).Repair(p, findings)
 	}
 	for _, f := range found.unsettled {
 		p.LeftAlone = append(p.LeftAlone, plan.LeftAlone{Object: f.Object, Check: f.Check, Reason: "it is still changing; run this again"})

@@ -42,7 +42,7 @@ func TransferToRelease(ctx context.Context, from source.Source, request ReleaseT
 			stored.fetchAll(ctx, namespace)
 		}
 	}
-	ix := helm.NewIndex(stored.Inventory)
+	ix := releasesToEdit(ctx, stored.Reading, objects)
 	p, gaps, err := ix.Transfer(objects, request.To)
 	if err == nil && request.Rendered != nil {
 		for o, body := range bodiesOf(ctx, stored.Reading, objects) {

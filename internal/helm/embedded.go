@@ -69,3 +69,14 @@ func (id ID) Owns(o *inventory.Object) bool {
 	named, _ := annotated(o)
 	return named == id && o.Labels.Get(managedByLabel) == "Helm"
 }
+
+// Veto says why an object must not be taken out of a release's current record, with the first step to take instead. Most have no reason.
+type Veto func(release *Release, o *inventory.Object) (reason, remedy string)
+
+// vetoed lets older records be edited, which a controller does not watch.
+func (ix *Index) vetoed(c claim, o *inventory.Object) (reason, remedy string) {
+	if ix.Veto == nil || !c.current() {
+		return "", ""
+	}
+	return ix.Veto(c.release(), o)
+}

@@ -15,6 +15,9 @@ var Records = schema.GroupKind{Group: "helm.sh", Kind: "release.v1"}
 
 // Index is the releases of an inventory, and what each of them lists.
 type Index struct {
+	// Veto, if set, is asked by Repair and Transfer.
+	Veto Veto
+
 	inv      *inventory.Inventory
 	releases []*Release
 	byName   map[string][]*Release

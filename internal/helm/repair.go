@@ -42,7 +42,9 @@ func (ix *Index) Repair(p *plan.Plan, findings []finding.Finding) {
 			if f.Owner == nil || c.release().Ref() != *f.Owner {
 				continue
 			}
-			if err := c.release().editable(); err != nil {
+			if reason, remedy := ix.vetoed(c, o); reason != "" {
+				p.LeftAlone = append(p.LeftAlone, plan.LeftAlone{Object: f.Object, Check: f.Check, Reason: reason, Remedy: remedy})
+			} else if err := c.release().editable(); err != nil {
 				p.LeftAlone = append(p.LeftAlone, plan.LeftAlone{Object: f.Object, Check: f.Check, Reason: err.Error()})
 			} else {
 				removals.add(o, c)

@@ -103,6 +103,11 @@ func (ix *Index) transferable(o *inventory.Object, to ID) error {
 		}
 	}
 	for _, rival := range ix.rivals(o.Key(), to) {
+		if reason, remedy := ix.vetoed(rival, o); remedy != "" {
+			return fmt.Errorf("%s. The first step is: %s", reason, remedy)
+		} else if reason != "" {
+			return errors.New(reason)
+		}
 		if err := rival.release().editable(); err != nil {
 			return err
 		}

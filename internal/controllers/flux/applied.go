@@ -1,6 +1,7 @@
 package flux
 
 import (
+	"bytes"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -24,6 +25,8 @@ type applied struct {
 	// Requested is the bytes of a claim, which cannot shrink, and StoredVersions are those that a CRD cannot drop.
 	Requested      int64    `json:"requested,omitempty"`
 	StoredVersions []string `json:"storedVersions,omitempty"`
+	// MarkedByKubectl says that only kubectl has set its prune mark, which the next apply therefore removes.
+	MarkedByKubectl bool `json:"markedByKubectl,omitempty"`
 	// Owned is the part of its Spec that a manifest resets by leaving it out. It is nil without managed fields.
 	Owned *controller.Spec `json:"owned,omitempty"`
 }
@@ -50,7 +53,7 @@ var immutableFields = map[schema.GroupKind][]string{
 }
 
 var appliedDetail = inventory.NewDetail(inventory.Need{
-	Name: "flux-applied", Kinds: slices.AppendSeq(slices.Clone(controller.SpecDetail.Kinds), maps.Keys(immutableFields)),
+	Name: "flux-applied", Kinds: slices.AppendSeq(append(slices.Clone(controller.SpecDetail.Kinds), graph.Namespace), maps.Keys(immutableFields)),
 	Filter: func(o *inventory.Object) bool { return o.Labels.Has(kustomizeGroup + "/name") },
 	// With this set, a snapshot picks those objects out, and does not list every Secret in full.
 	Wanted: func(*inventory.Inventory) func(*inventory.Object) bool {
@@ -84,6 +87,19 @@ type managedFields struct {
 	FieldsV1             json.RawMessage
 }
 
+func (m managedFields) byKubectl() bool { return strings.HasPrefix(m.Manager, "kubectl") }
+
+func markedByKubectl(entries []managedFields) (marked bool) {
+	for _, entry := range entries {
+		if bytes.Contains(entry.FieldsV1, []byte(`"f:`+pruneDisabled.key+`"`)) {
+			if marked = entry.byKubectl(); !marked {
+				return false
+			}
+		}
+	}
+	return marked
+}
+
 func readApplied(body []byte) (a applied, err error) {
 	var h head
 	if err := json.Unmarshal(body, &h); err != nil {
@@ -97,11 +113,12 @@ func readApplied(body []byte) (a applied, err error) {
 	if kind != configMapKind || h.Immutable {
 		a.Immutable = immutableValues(kind, body)
 	}
+	a.MarkedByKubectl = markedByKubectl(h.Metadata.ManagedFields)
 	if len(h.Metadata.ManagedFields) > 0 && slices.Contains(controller.SpecDetail.Kinds, kind) {
 		var own, others []json.RawMessage
 		for _, entry := range h.Metadata.ManagedFields {
 			// kustomize-controller takes over what kubectl has set, in order to undo it.
-			if entry.Subresource == "" && (entry.Manager == kustomizeController || strings.HasPrefix(entry.Manager, "kubectl")) {
+			if entry.Subresource == "" && (entry.Manager == kustomizeController || entry.byKubectl()) {
 				own = append(own, entry.FieldsV1)
 			} else {
 				others = append(others, entry.FieldsV1)

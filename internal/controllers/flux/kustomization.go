@@ -144,13 +144,27 @@ func kustomizationDeleted(e *controller.Effects, o *inventory.Object) {
 		r.doubt = cmp.Or(r.doubt, successor+" has the same path, and may take it over first")
 	}
 	for _, member := range e.Members(o, k.Status.Inventory.keys(e, o), r.leaves == "") {
-		if r.prune(member) && successor != "" {
+		if r.pruneRendered(member) && successor != "" {
 			e.Callouts = append(e.Callouts, controller.Callout{
 				Object: member.Ref(), Hazard: controller.Moved,
 				Message: member.String() + " moves to " + successor + " from " + o.String() + ", which deletes it unless that takes it over first.",
 			})
 		}
 	}
+}
+
+// pruneRendered is prune for a member that is still in the manifests. A commit makes the Kustomization apply those once more.
+func (r removal) pruneRendered(member *inventory.Object) bool {
+	how := ""
+	if r.leaves == "" {
+		how = undone(r.Effects, r.application, member)
+	}
+	if how == "" {
+		return r.prune(member)
+	}
+	why, _ := spared(r.Effects, r.application, member)
+	r.remove(member, why+", but "+how, len(r.Syncs) > 0)
+	return len(r.Syncs) > 0
 }
 
 // prune removes a member of a Kustomization, and reports whether it can go.

@@ -24,6 +24,24 @@ func (m mark) on(o *inventory.Object) bool {
 
 func (m mark) String() string { return m.key + " is " + m.value }
 
+// undone says how the Kustomization's next apply takes away what spares a member that its manifests still have, or is "".
+func undone(e *controller.Effects, k, member *inventory.Object) string {
+	switch {
+	case reconcileDisabled.on(member) || applyIgnored.on(member):
+		return ""
+	case pruneDisabled.on(member):
+		if appliedDetail.Applies(member) {
+			if applied, _ := controller.ReadIf(false, e, appliedDetail, member); applied.MarkedByKubectl {
+				return "its next reconciliation removes that mark, which kubectl set"
+			}
+		}
+		return ""
+	case labelled(kustomizationKind, member) != k.Key() && len(e.Syncs) > 0:
+		return "it may reconcile the commit, and take the object back, before it is deleted"
+	}
+	return ""
+}
+
 // spared says why kustomize-controller leaves an object of that Kustomization's inventory, or "" if it deletes it.
 // With doubt set, it only may leave it.
 func spared(e *controller.Effects, k, member *inventory.Object) (why string, doubt bool) {
