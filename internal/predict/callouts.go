@@ -13,6 +13,11 @@ import (
 // callouts are those of the controllers, and the renames. An object that a controller calls out is no rename.
 func (p *Prediction) callouts(applies []controller.Manifest) []controller.Callout {
 	all := append([]controller.Callout{}, p.expansion.Callouts...)
+	for o, e := range p.effects {
+		if p.Touched(o) {
+			all = append(all, e.Callouts...)
+		}
+	}
 	explained := map[inventory.Key]bool{}
 	for _, callout := range all {
 		explained[callout.Object.Key()] = true

@@ -144,7 +144,7 @@ func kustomizationDeleted(e *controller.Effects, o *inventory.Object) {
 		r.doubt = cmp.Or(r.doubt, successor+" has the same path, and may take it over first")
 	}
 	for _, member := range e.Members(o, k.Status.Inventory.keys(e, o), r.leaves == "") {
-		if r.pruneRendered(member) && successor != "" {
+		if r.pruneRendered(member) && successor != "" && destination(e.View, member, o) == nil {
 			e.Callouts = append(e.Callouts, controller.Callout{
 				Object: member.Ref(), Hazard: controller.Moved,
 				Message: member.String() + " moves to " + successor + " from " + o.String() + ", which deletes it unless that takes it over first.",

@@ -50,7 +50,10 @@ func kustomizationSynced(e *controller.Effects, s controller.Sync) {
 		a.apply(manifest)
 	}
 	for _, member := range e.Members(o, stale, r.leaves == "") {
-		r.prune(member)
+		// The manifests as written do not show a name that the Kustomization's spec changes.
+		if to := b.rename(e.View, member.Key(), nextBuild.naming); r.prune(member) && rendered[to] {
+			callOutRename(e, member, to)
+		}
 	}
 }
 

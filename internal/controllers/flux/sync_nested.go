@@ -2,7 +2,6 @@ package flux
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
@@ -61,24 +60,30 @@ func (a applier) reconfigureKustomization(child *inventory.Object) {
 	r.doubt, r.cause = cmp.Or(r.doubt, a.doubt), "as "+child.String()+" gives it another name or namespace"
 	members := a.Members(child, k.Status.Inventory.keys(a.Effects, child), true)
 	renamed := map[inventory.Key]bool{}
-	rename := func(member *inventory.Object) inventory.Key {
-		key := member.Key()
-		if key.GroupKind != graph.Namespace && key.GroupKind != graph.CRD {
-			key.Name = strings.TrimSuffix(strings.TrimPrefix(key.Name, b.NamePrefix), b.NameSuffix)
-		}
-		return nextBuild.apply(a.View, key)
+	for _, member := range members {
+		renamed[b.rename(a.View, member.Key(), nextBuild.naming)] = true
 	}
 	for _, member := range members {
-		renamed[rename(member)] = true
-	}
-	for _, member := range slices.DeleteFunc(members, func(member *inventory.Object) bool { return renamed[member.Key()] }) {
-		if to := rename(member); r.prune(member) {
-			a.Callouts = append(a.Callouts, controller.Callout{
-				Object: member.Ref(), Hazard: controller.Renamed,
-				Message: member.String() + " is deleted, and " + inventory.Ref{Kind: to.Kind, Namespace: to.Namespace, Name: to.Name}.String() + " starts empty.",
-			})
+		if !renamed[member.Key()] && r.prune(member) {
+			callOutRename(a.Effects, member, b.rename(a.View, member.Key(), nextBuild.naming))
 		}
 	}
+}
+
+// rename gives the name under the next naming of an object that was made under this one.
+func (n naming) rename(v *controller.View, key inventory.Key, next naming) inventory.Key {
+	if key.GroupKind != graph.Namespace && key.GroupKind != graph.CRD {
+		key.Name = strings.TrimSuffix(strings.TrimPrefix(key.Name, n.NamePrefix), n.NameSuffix)
+	}
+	return next.apply(v, key)
+}
+
+func callOutRename(e *controller.Effects, o *inventory.Object, to inventory.Key) {
+	e.Callouts = append(e.Callouts, controller.Callout{
+		Object: o.Ref(), Hazard: controller.Renamed,
+		Message: o.String() + " is renamed to " + inventory.Ref{Kind: to.Kind, Namespace: to.Namespace, Name: to.Name}.String() +
+			": the old one is deleted, and the new one starts empty.",
+	})
 }
 
 func (a applier) reconfigureHelmRelease(child *inventory.Object) {

@@ -1,0 +1,185 @@
+package flux_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
+	. "github.com/kubectl-owner/kubectl-owner/internal/dev/inventorytest"
+	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
+	"github.com/kubectl-owner/kubectl-owner/internal/predict"
+)
+
+func manifests(t *testing.T, documents ...string) (all []controller.Manifest) {
+	t.Helper()
+	for _, document := range documents {
+		var head metav1.PartialObjectMetadata
+		body, err := yaml.YAMLToJSON([]byte(document))
+		if err != nil || yaml.Unmarshal(body, &head) != nil {
+			t.Fatalf("%v in %s", err, document)
+		}
+		all = append(all, controller.Manifest{Object: inventory.NewObject(new(head.GroupVersionKind()), &head.ObjectMeta), Body: body})
+	}
+	return all
+}
+
+func appliedBy(name string, options ...Option) []Option {
+	return append(options, Label(group+"/name", name), Label(group+"/namespace", "flux"))
+}
+
+func addKustomization(b *Builder, name, spec, entries string, options ...Option) *inventory.Object {
+	return b.Add(group+"/v1 Kustomization flux/"+name, append(options, Finalizers("finalizers.fluxcd.io"),
+		Body("{spec: {"+spec+"}, status: {inventory: {entries: ["+entries+"]}}}"))...)
+}
+
+func child(name, spec string) string {
+	return "{apiVersion: " + group + "/v1, kind: Kustomization, metadata: {name: " + name + ", namespace: flux}, spec: {" + spec + "}}"
+}
+
+func claim(metadata, class string) string {
+	return "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {" + metadata + "}, spec: {storageClassName: " + class + "}}"
+}
+
+// summary is "NAME=EVENTUALLY" for each object, "NAME:HAZARD" for each callout, and "gap" if there is any.
+func summary(r *predict.Impact) string {
+	var words []string
+	for _, o := range r.Objects {
+		words = append(words, fmt.Sprintf("%s=%s", o.Object.Name, o.Eventually))
+	}
+	for _, callout := range r.Callouts {
+		words = append(words, fmt.Sprintf("%s:%s", callout.Object.Name, callout.Hazard))
+	}
+	if slices.Sort(words); len(r.Gaps) > 0 {
+		words = append(words, "gap")
+	}
+	return strings.Join(words, " ")
+}
+
+// The parent lists the child, which lists a claim and a ConfigMap. The other lists nothing.
+func TestWhatACommitPrunes(t *testing.T) {
+	const (
+		placed   = "name: data, namespace: shop"
+		settings = "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: shop}}"
+	)
+	same := claim(placed, "fast")
+	for name, c := range map[string]struct {
+		spec                 string
+		parent, child, other []string
+		want                 string
+	}{
+		"unchanged":            {spec: "prune: true, force: true", parent: []string{child("child", "prune: true, force: true")}, child: []string{same, settings}},
+		"dropped":              {spec: "prune: true", child: []string{settings}, want: "data=deleted"},
+		"no pruning":           {child: []string{settings}, want: "data=kept"},
+		"suspended":            {spec: "prune: true, suspend: true", child: []string{settings}, want: "data=unknown"},
+		"pruning turned on":    {parent: []string{child("child", "prune: true")}, child: []string{settings}, want: "data=unknown"},
+		"pruning turned off":   {spec: "prune: true", parent: []string{child("child", "")}, child: []string{settings}, want: "data=unknown"},
+		"targetNamespace":      {spec: "prune: true, targetNamespace: shop", child: []string{claim("name: data", "fast")}, want: "settings=deleted"},
+		"forced":               {spec: "force: true", child: []string{claim(placed, "slow"), settings}, want: "data:replaced data=deleted"},
+		"forced by a mark":     {child: []string{claim(placed+", annotations: {"+group+"/force: Enabled}", "slow"), settings}, want: "data:replaced data=deleted"},
+		"applied only once":    {spec: "force: true", child: []string{claim(placed+", labels: {"+group+"/ssa: IfNotPresent}", "slow"), settings}},
+		"refused":              {spec: "prune: true", child: []string{claim(placed, "slow")}, want: "settings=unknown"},
+		"moved":                {spec: "prune: true", child: []string{settings}, other: []string{same}, want: "data:moved data=unknown"},
+		"child dropped":        {spec: "prune: true", parent: []string{}, want: "child=deleted data=deleted settings=deleted"},
+		"moved out of a child": {spec: "prune: true", parent: []string{}, other: []string{same}, want: "child=deleted data:moved data=unknown settings=deleted"},
+		"child renamed": {
+			spec: "prune: true, path: ./a", parent: []string{child("child-2", "path: a/")},
+			want: "child:renamed child=deleted data:moved data=unknown settings:moved settings=unknown",
+		},
+		"child moved, and told to delete": {
+			spec: "deletionPolicy: Orphan", parent: []string{}, other: []string{child("child", "deletionPolicy: Delete")},
+			want: "child:moved child=unknown data=unknown settings=unknown",
+		},
+		"child retargeted": {
+			spec: "prune: true, targetNamespace: shop", parent: []string{child("child", "prune: true, targetNamespace: store")},
+			want: "data:renamed data=deleted settings:renamed settings=deleted",
+		},
+		"child retargeted, with its manifests": {
+			spec: "prune: true, targetNamespace: shop", parent: []string{child("child", "prune: true, targetNamespace: store")}, child: []string{same, settings},
+			want: "data:renamed data=deleted settings:renamed settings=deleted",
+		},
+		"child's path changed": {spec: "prune: true, path: a", parent: []string{child("child", "prune: true, path: b")}, want: "gap"},
+		"variable in a name":   {spec: "prune: true", child: []string{same, strings.Replace(settings, "shop", "'${ns}'", 1)}, want: "settings:renamed settings=unknown gap"},
+		"components":           {spec: "prune: true, components: [extra]", child: []string{same}, want: "settings=unknown gap"},
+		"another cluster":      {spec: "prune: true, kubeConfig: {}", child: []string{same}, want: "gap"},
+	} {
+		b := cluster(t)
+		b.Add("v1 PersistentVolumeClaim shop/data", appliedBy("child", Body(same))...)
+		b.Add("v1 ConfigMap shop/settings", appliedBy("child")...)
+		var s predict.Scenario
+		for _, sync := range []struct {
+			application *inventory.Object
+			documents   []string
+		}{
+			{addKustomization(b, "child", c.spec, "{id: shop_data__PersistentVolumeClaim}, {id: shop_settings__ConfigMap}", appliedBy("parent")...), c.child},
+			{addKustomization(b, "parent", "prune: true", "{id: flux_child_"+group+"_Kustomization}"), c.parent},
+			{addKustomization(b, "other", "prune: true", ""), c.other},
+		} {
+			if sync.documents != nil {
+				s.Syncs = append(s.Syncs, controller.Sync{Application: sync.application, Manifests: manifests(t, sync.documents...)})
+			}
+		}
+		if got := summary(predict.New(b.Inventory).Impact(s)); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestASnapshotWithoutTheDetailsGivesAGap(t *testing.T) {
+	b := Cluster(t, slices.DeleteFunc(slices.Clone(predict.SnapshotNeeds), func(n inventory.Need) bool {
+		return strings.HasPrefix(n.Name, "flux-") && n.Name != "flux-kustomization"
+	})...)
+	k := addKustomization(b, "apps", "prune: true", "{id: shop_cm__ConfigMap}")
+	b.Add("v1 ConfigMap shop/cm", appliedBy("apps")...)
+	release := b.Add("helm.toolkit.fluxcd.io/v2 HelmRelease flux/web", Finalizers("finalizers.fluxcd.io"))
+	got := []string{
+		summary(deleting(b, k)), summary(deleting(b, release)),
+		summary(predict.New(b.Inventory).Impact(predict.Scenario{Syncs: []controller.Sync{{Application: k}}})),
+	}
+	if diff := cmp.Diff([]string{"apps=deleted cm=deleted", "web=deleted gap", "cm=unknown gap"}, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestAnApplicationNamesItsSourceMembersAndStalls(t *testing.T) {
+	b := cluster(t)
+	b.Add("source.toolkit.fluxcd.io/v1 GitRepository flux/repo", Body("spec: {url: 'https://user:password@git.example/shop?token=1'}"))
+	k := addKustomization(b, "apps", "prune: true, path: ./prod, sourceRef: {kind: GitRepository, name: repo}, deletionPolicy: WaitForTermination",
+		"{id: shop_held__ConfigMap}, {id: shop_taken__ConfigMap}, {id: shop_absent__ConfigMap}", Terminating())
+	held := b.Add("v1 ConfigMap shop/held", appliedBy("apps", Terminating("example.com/hold"))...)
+	taken := b.Add("v1 ConfigMap shop/taken", appliedBy("other")...)
+	a, gaps := predict.New(b.Inventory).Application(k)
+	if want := []controller.Source{{Repository: "https://git.example/shop", Path: "./prod"}}; !slices.Equal(a.Sources, want) || !a.Prunes || len(gaps) > 0 {
+		t.Errorf("got %+v, with gaps %v", a, gaps)
+	}
+	if want := []controller.Member{{Object: held, Listed: true, Tracked: true, Prunable: true}, {Object: taken, Listed: true}}; !slices.Equal(a.Members, want) {
+		t.Errorf("the members are %+v", a.Members)
+	}
+	if len(a.Stalled) != 1 || a.Stalled[0].Reason != "it waits for ConfigMap shop/held to go" {
+		t.Errorf("the stalls are %+v", a.Stalled)
+	}
+}
+
+func TestNoSecretValueIsKept(t *testing.T) {
+	b := cluster(t)
+	release := b.Add("helm.toolkit.fluxcd.io/v2 HelmRelease flux/web",
+		Body("{spec: {values: {password: hunter2}}, status: {conditions: [{reason: UpgradeFailed, message: hunter2}]}}"))
+	k := addKustomization(b, "apps", "postBuild: {substitute: {password: hunter2}}, patches: [{patch: hunter2}]", "")
+	details := func(o *inventory.Object) (all string) {
+		for _, detail := range o.Details.All() {
+			all += string(detail.Value.JSON())
+		}
+		return all
+	}
+	secret := func(name, value string) string {
+		return details(b.Add("v1 Secret shop/"+name, appliedBy("apps", Body("{apiVersion: v1, kind: Secret, immutable: true, type: Opaque, data: {key: "+value+"}}"))...))
+	}
+	if kept := details(release) + details(k); kept == "" || strings.Contains(kept, "hunter2") || secret("a", "b25l") != secret("b", "dHdv") {
+		t.Errorf("a detail depends on a secret: %s", kept)
+	}
+}
