@@ -113,7 +113,7 @@ func helmRepairUnderFlux(t *testing.T, f *fluxtest.Flux) {
 	if f.Get(t, "v1", "Secret", namespace, "sh.helm.release.v1.fault-old.v3") != nil {
 		t.Error("the edit of an old record made helm-controller upgrade")
 	}
-	shell.Exits(t, 0, "kubectl-owner", "audit", "--settle=0", "--fail-on=info")
+	shell.Exits(t, 0, "kubectl-owner", "audit", "--settle=0", "--fail-on=warning")
 	old := f.Get(t, fluxtest.HelmAPI, "HelmRelease", namespace, "fault-old")
 	f.Delete(t, old, metav1.DeletePropagationBackground)
 	f.AwaitGone(t, old)

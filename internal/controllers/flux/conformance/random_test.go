@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -115,11 +116,15 @@ func try(t *testing.T, f *fluxtest.Flux, trials []*trial) {
 	for _, c := range trials {
 		c.install(t, f)
 	}
+	start := time.Now()
+	progress := func(step string) { t.Logf("%s after %s", step, time.Since(start).Round(time.Second)) }
 	f.AwaitReady(t, "delete-", "sync-")
+	progress("installed")
 	for _, c := range trials {
 		c.disturb(t, f)
 	}
 	f.Settle(t)
+	progress("settled")
 	before := read(t, f)
 	shell := f.Shell(t)
 	for _, c := range trials {
@@ -129,10 +134,12 @@ func try(t *testing.T, f *fluxtest.Flux, trials []*trial) {
 			c.predictDelete(t, f, shell)
 		}
 	}
+	progress("predicted")
 	for _, c := range trials {
 		c.act()
 	}
 	f.Settle(t)
+	progress("done")
 	judge(t, trials, before, read(t, f))
 }
 

@@ -2,14 +2,16 @@
 package fluxtest
 
 import (
+	"archive/zip"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
@@ -56,23 +58,35 @@ func Prepare(t testcluster.T) {
 		testcluster.Tool(t, tool)
 	}
 	for _, program := range programs {
-		moduleOf(t, program)
+		definitionOf(t, program)
 	}
 }
 
-// moduleOf downloads a controller's source if need be, at the version that tools/flux pins.
-func moduleOf(t testcluster.T, program string) (dir, version string) {
+// definitionOf returns a controller's CRD from its source, at the version that tools/flux pins. It downloads that if need be.
+func definitionOf(t testcluster.T, program string) (crd, version string) {
 	t.Helper()
-	// Outside that module, since it needs a later Go than this one may be.
-	pinned := regexp.MustCompile(`github\.com/fluxcd/` + program + ` (v\S+)`).FindSubmatch(readFile(t, testcluster.RepoPath(t, "tools", "flux", "go.mod")))
-	cmd := exec.CommandContext(t.Context(), "go", "mod", "download", "-json", "github.com/fluxcd/"+program+"@"+string(pinned[1]))
+	pins, err := os.ReadFile(testcluster.RepoPath(t, "tools", "flux", "go.mod"))
+	must(t, err)
+	version = string(regexp.MustCompile(`github\.com/fluxcd/` + program + ` (v\S+)`).FindSubmatch(pins)[1])
+	module := "github.com/fluxcd/" + program + "@" + version
+	cmd := exec.CommandContext(t.Context(), "go", "mod", "download", "-json", module)
 	cmd.Dir = testcluster.RepoPath(t)
 	result := testcluster.Capture(t, cmd)
-	var module struct{ Dir, Version string }
-	if err := json.Unmarshal([]byte(result.Stdout), &module); err != nil || module.Dir == "" {
+	// A Go that is too old to compile the module names its archive, and not its folder.
+	var download struct{ Zip string }
+	if err := json.Unmarshal([]byte(result.Stdout), &download); err != nil || download.Zip == "" {
 		t.Fatalf("%s: %v\n%s%s", cmd, err, result.Stdout, result.Stderr)
 	}
-	return module.Dir, module.Version
+	archive, err := zip.OpenReader(download.Zip)
+	must(t, err)
+	defer archive.Close()
+	paths, err := fs.Glob(archive, module+"/config/crd/bases/*.yaml")
+	if len(paths) != 1 {
+		t.Fatalf("%s has the CRDs %q: %v", module, paths, err)
+	}
+	content, err := fs.ReadFile(archive, paths[0])
+	must(t, err)
+	return string(content), version
 }
 
 // Start is Run for a test that has called Prepare, and is in its own network.
@@ -83,9 +97,8 @@ func Start(t testcluster.T, cluster *testcluster.Cluster) *Flux {
 	t.Cleanup(f.server.Close)
 	manifests := sourceCRDs()
 	for _, program := range programs {
-		dir, version := moduleOf(t, program)
-		cluster.InstallCRDs(t, filepath.Join(dir, "config", "crd", "bases"))
-		manifests += fmt.Sprintf(`---
+		crd, version := definitionOf(t, program)
+		manifests += "---\n" + crd + fmt.Sprintf(`---
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: %[1]s, namespace: %[2]s}

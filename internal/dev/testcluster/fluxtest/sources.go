@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"strings"
 	"sync/atomic"
 
@@ -115,11 +114,4 @@ func (f *Flux) revisions(t testcluster.T) map[string]string {
 		revisions[source.GetKind()+"/"+source.GetName()], _, _ = unstructured.NestedString(source.Object, "status", "artifact", "revision")
 	}
 	return revisions
-}
-
-func readFile(t testcluster.T, path string) []byte {
-	t.Helper()
-	content, err := os.ReadFile(path)
-	must(t, err)
-	return content
 }
