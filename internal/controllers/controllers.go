@@ -18,6 +18,8 @@ import (
 // All lists them. Helm makes requests and is no controller, so it is here only as a manager.
 var All = slices.Concat(kubernetes.Controllers, flux.Controllers, []controller.Controller{
 	argocd.Controller,
+	argocd.SetController,
+	argocd.ProjectController,
 	{Name: "helm", Managers: helm.Managers},
 })
 

@@ -43,6 +43,8 @@ type Effects struct {
 	Users      []*inventory.Object
 	// MayGainUsers says that something new may come to use the object before its delete is sent.
 	MayGainUsers bool
+	// Orphans says that a finalizer's controller takes the object's references off its dependents, which spares them in a background delete.
+	Orphans bool
 }
 
 // Scenario is what someone does now. The zero value asks what happens if nobody acts.
@@ -94,6 +96,8 @@ type node struct {
 	reason    string // the request's
 	// examined says that the collector may yet look at its references.
 	examined bool
+	// orphans is Effects.Orphans.
+	orphans bool
 	// solid, doubtful and unresolvable count its links; blockers, members, pods and users count down.
 	solid, doubtful, unresolvable  int32
 	blockers, members, pods, users int32
@@ -178,6 +182,7 @@ func (p *Prediction) node(o *inventory.Object) *node {
 	if removed := p.scenario.RemovedFinalizers[o]; len(removed) > 0 {
 		n.finalizers = slices.DeleteFunc(slices.Clone(o.Finalizers), func(f string) bool { return slices.Contains(removed, f) })
 	}
+	n.orphans = len(n.finalizers) > 0 && p.scenario.Effects != nil && p.scenario.Effects(o).Orphans
 	if o.Terminating() {
 		n.begun = p.policyOf(n, "")
 	}
@@ -197,7 +202,7 @@ func (p *Prediction) policyOf(n *node, asked metav1.DeletionPropagation) facts {
 		return background
 	case asked == metav1.DeletePropagationForeground:
 		return foreground
-	case asked == metav1.DeletePropagationOrphan:
+	case asked == metav1.DeletePropagationOrphan, asked == metav1.DeletePropagationBackground && n.orphans:
 		return orphaning
 	case asked == metav1.DeletePropagationBackground:
 		return background
@@ -212,6 +217,8 @@ func (n *node) ownPolicy() facts {
 		return orphaning
 	case slices.Contains(n.finalizers, metav1.FinalizerDeleteDependents):
 		return foreground
+	case n.orphans:
+		return orphaning
 	default:
 		return background
 	}

@@ -57,6 +57,12 @@ func (m *Model) want(e *controller.Effects) []inventory.Gap {
 		}
 		gaps = append(gaps, m.wanted[key]...)
 	}
+	m.scopes = append(m.scopes, e.Hints...)
+	for _, namespace := range e.Searched {
+		if !m.require(namespace) {
+			gaps = append(gaps, m.Graph.Unread("*", namespace))
+		}
+	}
 	for _, key := range e.Unseen {
 		if key.Namespace != "" && !m.require(key.Namespace) {
 			gaps = append(gaps, m.Graph.Unread("*", key.Namespace))

@@ -24,6 +24,8 @@ type Effects struct {
 	Rewired []Rewiring
 	Causes  []Update
 
+	// Remotes are what follows in other clusters.
+	Remotes []Remote
 	// Callouts are the hazards of a sync.
 	Callouts []Callout
 	// Data is set if the object holds some.
@@ -40,6 +42,10 @@ type Effects struct {
 	Lacks []Lack
 	// Unseen are the names that were neither seen nor proved absent.
 	Unseen []inventory.Key
+	// Searched are the namespaces in which a rule looked for objects of any kind; "" stands for all of them.
+	Searched []string
+	// Hints are scopes that are worth reading, though the rule copes without them, so that their lack is no gap.
+	Hints []inventory.Scope
 }
 
 // Remark is a clause about an object.

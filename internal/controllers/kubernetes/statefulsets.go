@@ -15,7 +15,7 @@ import (
 )
 
 var statefulSets = controller.Controller{
-	Name: "statefulset", Details: []inventory.Need{claimTemplatesDetail.Need, retentionNeed}, RequestDetails: []inventory.Need{progressDetail.Need},
+	Name: "statefulset", Details: []inventory.Need{ClaimTemplatesDetail.Need, retentionNeed}, RequestDetails: []inventory.Need{progressDetail.Need},
 	Kinds:   kinds(controller.StatefulSet, graph.Pod, graph.Claim, revisionKind),
 	Effects: statefulSetDeleted, Expand: statefulSetUpdated,
 	Describe: func(e *controller.Effects, outcomes controller.Outcomes, o *inventory.Object) {
@@ -39,8 +39,8 @@ var statefulSets = controller.Controller{
 // retentionNeed is the spec of StatefulSets alone, which an audit reads too.
 var retentionNeed = controller.SpecDetail.Only(controller.StatefulSet)
 
-// claimTemplatesDetail is the names of a StatefulSet's claim templates.
-var claimTemplatesDetail = inventory.NewDetail(inventory.Need{Name: "claim-templates", Kinds: kinds(controller.StatefulSet)},
+// ClaimTemplatesDetail is the names of a StatefulSet's claim templates.
+var ClaimTemplatesDetail = inventory.NewDetail(inventory.Need{Name: "claim-templates", Kinds: kinds(controller.StatefulSet)},
 	func(body []byte) (names []string, err error) {
 		var set struct {
 			Spec struct {
@@ -91,7 +91,7 @@ type setClaim struct {
 }
 
 func claimsOf(e *controller.Effects, set *inventory.Object) (claims []setClaim) {
-	templates, _ := controller.Read(e, claimTemplatesDetail, set)
+	templates, _ := controller.Read(e, ClaimTemplatesDetail, set)
 	for _, template := range templates {
 		for _, claim := range numberedClaims.Of(e.View)[inventory.Key{Namespace: set.Namespace, Name: template + "-" + set.Name + "-"}] {
 			_, ordinal := splitOrdinal(claim.Name)

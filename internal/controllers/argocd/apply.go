@@ -1,0 +1,242 @@
+package argocd
+
+import (
+	"cmp"
+	"encoding/json"
+	"reflect"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
+	"github.com/kubectl-owner/kubectl-owner/internal/graph"
+	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
+)
+
+// This file is what a sync deletes by applying manifests, rather than by pruning.
+
+// appliedDetail has the fields of a Spec that Argo CD last applied, which go back to their defaults if a manifest drops them.
+// It is collected of objects that Argo CD does not track too, and is empty there.
+var appliedDetail = inventory.NewDetail(inventory.Need{Name: "argocd-applied", Kinds: controller.SpecDetail.Kinds},
+	func(body []byte) (applied controller.Spec, err error) {
+		var object struct {
+			Metadata struct {
+				Annotations   map[string]string
+				ManagedFields []struct {
+					Manager, Operation string
+					FieldsV1           struct {
+						Spec map[string]struct{} `json:"f:spec"`
+					}
+				}
+			}
+		}
+		if json.Unmarshal(body, &object) != nil {
+			return applied, errWrongType
+		}
+		applied, _ = controller.SpecOf([]byte(object.Metadata.Annotations[corev1.LastAppliedConfigAnnotation])) // empty if there is none
+		for _, entry := range object.Metadata.ManagedFields {
+			if entry.Manager != "argocd-controller" || entry.Operation != string(metav1.ManagedFieldsOperationApply) {
+				continue
+			}
+			live, err := controller.SpecOf(body)
+			if applied = (controller.Spec{}); owns(entry.FieldsV1.Spec, "replicas") {
+				applied.Replicas = live.Replicas
+			}
+			if owns(entry.FieldsV1.Spec, "type") {
+				applied.ServiceType = live.ServiceType
+			}
+			return applied, err
+		}
+		return applied, nil
+	})
+
+func owns(fields map[string]struct{}, name string) bool {
+	_, owned := fields["f:"+name]
+	return owned
+}
+
+// ignoredFields is an entry of ignoreDifferences.
+type ignoredFields struct {
+	Group       string   `json:"group,omitempty"`
+	Kind        string   `json:"kind"`
+	Namespace   string   `json:"namespace,omitempty"`
+	Name        string   `json:"name,omitempty"`
+	Pointers    []string `json:"jsonPointers,omitempty"`
+	Expressions []string `json:"jqPathExpressions,omitempty"`
+}
+
+func (a *application) ignoresReplicas(o *inventory.Object) bool {
+	return slices.ContainsFunc(a.Spec.IgnoreDifferences, func(f ignoredFields) bool {
+		return min(matches(f.Group, o.Type.Group), matches(f.Kind, o.Type.Kind)) == yes &&
+			cmp.Or(f.Name, o.Name) == o.Name && cmp.Or(f.Namespace, o.Namespace) == o.Namespace &&
+			(slices.Contains(f.Pointers, "/spec/replicas") || slices.Contains(f.Expressions, ".spec.replicas"))
+	})
+}
+
+// noteChanges looks for a manifest that is new, or whose Spec differs from the one that was last applied.
+func (s *sync) noteChanges() {
+	for key, manifest := range s.targets {
+		live, unseen := s.e.Lookup(key)
+		if live == nil {
+			s.changes = s.changes || unseen == nil && !skipped(manifest.Object)
+		} else if applied, collected := appliedDetail.Of(live); collected && applied.Replicas != nil && !s.ignoresReplicas(live) {
+			next, _ := controller.SpecOf(manifest.Body) // update reports a manifest that cannot be read
+			s.changes = s.changes || !reflect.DeepEqual(applied.Replicas, next.Replicas)
+		}
+	}
+}
+
+func (s *sync) apply() {
+	for _, key := range sortedKeys(s.targets) {
+		manifest := s.targets[key]
+		if skipped(manifest.Object) {
+			continue
+		}
+		live := s.e.Find(key)
+		if live != nil && s.replace(live, manifest) {
+			continue
+		}
+		switch {
+		case slices.Contains(controller.SpecDetail.Kinds, key.GroupKind):
+			s.update(key, live, manifest)
+		case live != nil && key.GroupKind == applicationKind:
+			childRewritten(s.e, live, manifest)
+		case live != nil && key.GroupKind == setKind:
+			setRewritten(s.e, live, manifest)
+		}
+	}
+	for _, key := range sortedKeys(s.hooks) {
+		if key.Name == "" { // a generated name is new each time
+			continue
+		}
+		if live := s.e.Find(key); live != nil {
+			s.rerun(live, s.hooks[key])
+		}
+	}
+}
+
+func (s *sync) replaces(manifest controller.Manifest) bool {
+	return optionsOf(manifest.Object).has("Replace=true") || s.Spec.SyncPolicy.SyncOptions.has("Replace=true")
+}
+
+// replace follows Force=true, and reports whether the object is certain to be made anew.
+func (s *sync) replace(live *inventory.Object, manifest controller.Manifest) bool {
+	own, inherited := optionsOf(manifest.Object), s.Spec.SyncPolicy.SyncOptions
+	serverSide := own.has("ServerSideApply=true") || inherited.has("ServerSideApply=true") && !own.has("ServerSideApply=false")
+	switch {
+	case !own.has("Force=true"):
+	case !s.replaces(manifest) && !serverSide:
+		s.recreate(live, "has the sync option Force=true", "if the server refuses the change, as for an immutable field")
+	case !s.replaces(manifest), live.GroupKind() == graph.CRD, live.GroupKind() == graph.Namespace:
+	case inherited.has("ApplyOutOfSyncOnly=true"):
+		s.recreate(live, "has the sync options Replace=true and Force=true", "if its manifest has changed")
+	default:
+		return s.recreate(live, "has the sync options Replace=true and Force=true", "")
+	}
+	return false
+}
+
+// rerun follows a hook whose last run is still there.
+func (s *sync) rerun(live *inventory.Object, manifest controller.Manifest) {
+	phases := slices.DeleteFunc(phasesOf(manifest.Object), func(phase string) bool { return !slices.Contains(hookPhases, phase) })
+	if len(phases) == 0 {
+		return
+	}
+	written, _ := inventory.Fields[metav1.PartialObjectMetadata](manifest.Body) // the manifest was read from it
+	policies := strings.ToLower(strings.ReplaceAll(
+		written.Annotations["argocd.argoproj.io/hook-delete-policy"]+written.Annotations["helm.sh/hook-delete-policy"], "-", ""))
+	var condition string
+	onlyOnFailure := strings.Contains(policies, "hookfailed") && !strings.Contains(policies, "hooksucceeded") && !strings.Contains(policies, "beforehookcreation")
+	if onlyOnFailure || slices.Equal(phases, []string{"SyncFail"}) {
+		condition = "if the sync fails"
+	}
+	s.recreate(live, "is a hook", condition)
+}
+
+// recreate deletes an object that the sync makes again, and reports whether that is certain.
+func (s *sync) recreate(live *inventory.Object, because, condition string) (certain bool) {
+	if condition = cmp.Or(s.obstacle, s.confirmation(), condition); condition == "" && !s.changes {
+		condition = ifSynced
+	}
+	d := deletes{e: s.e, app: s.application, action: "Argo CD replaces it in a sync of " + s.String(), policy: metav1.DeletePropagationBackground}
+	if isHook(live) {
+		d.policy = s.prunePolicy()
+	}
+	d.add(member{Object: live}, deleted.unless(condition))
+	s.e.Callouts = append(s.e.Callouts, controller.Callout{
+		Object: live.Ref(), Hazard: controller.Replaced, Message: "It " + because + ", so Argo CD deletes it and makes a new one" + strings.TrimSuffix(", "+condition, ", ") + ".",
+	})
+	return condition == ""
+}
+
+func (s *sync) update(key inventory.Key, live *inventory.Object, manifest controller.Manifest) {
+	e := s.e
+	next, err := controller.SpecOf(manifest.Body)
+	switch {
+	case err != nil:
+		e.Gaps = append(e.Gaps, e.Unmodelled(s.Object, "in the manifest of "+manifest.Object.String()+", "+err.Error()))
+		return
+	case live == nil && key.GroupKind == controller.Autoscaler:
+		e.Causes = append(e.Causes, controller.Creation(key, next))
+		return
+	case live == nil:
+		return
+	}
+	before := appliedDetail
+	if s.replaces(manifest) {
+		before = controller.SpecDetail // a replace resets every field that the manifest lacks
+	}
+	u := controller.Update{Object: live, To: next, Possible: s.obstacle != "" || s.unconfirmed != nil}
+	u.From, _ = controller.Read(e, before, live)
+	// Ignored replicas are applied all the same, unless that is turned off or nothing starts a sync.
+	unchanged := !s.changes && reflect.DeepEqual(u.From.Replicas, u.To.Replicas)
+	if s.ignoresReplicas(live) && (unchanged || s.Spec.SyncPolicy.SyncOptions.has("RespectIgnoreDifferences=true")) {
+		u.From.Replicas, u.To.Replicas = nil, nil
+	}
+	u.MayRollOut = next.MountsClaims && terminatingClaims.Of(e.View)[live.Namespace]
+	e.Causes = append(e.Causes, u)
+}
+
+// terminatingClaims has the namespaces where a rollout may let a deleted claim go.
+var terminatingClaims = controller.Index[map[string]bool]{Build: func(g *graph.Graph) map[string]bool {
+	namespaces := map[string]bool{}
+	for claim := range g.Inventory().EachOfKind(graph.Claim) {
+		if claim.Terminating() {
+			namespaces[claim.Namespace] = true
+		}
+	}
+	return namespaces
+}}
+
+func isSynced(e *controller.Effects, o *inventory.Object) bool {
+	return slices.ContainsFunc(e.Syncs, func(s controller.Sync) bool { return s.Application == o })
+}
+
+// childRewritten follows a sync that applies the manifest of another Application.
+func childRewritten(e *controller.Effects, child *inventory.Object, manifest controller.Manifest) {
+	if len(cascading(child.Finalizers)) == 0 && len(cascading(manifest.Object.Finalizers)) > 0 {
+		e.Remark(child, "the sync gives it the resources finalizer, so deleting it will from then on delete its objects")
+	}
+	if isSynced(e, child) {
+		return // its own sync goes by the new spec
+	}
+	was, collected := load(e, child, true)
+	if !collected || !was.Whole {
+		return
+	}
+	is := was.rewritten(e, manifest.Body)
+	switch {
+	case is.SourceDigest != was.SourceDigest || is.Spec.Destination != was.Spec.Destination:
+		e.Gaps = append(e.Gaps, e.Unmodelled(child, "the sync changes the source or destination of "+child.String()+", whose new manifests were not given"))
+	case reflect.DeepEqual(is.Spec.SyncPolicy, was.Spec.SyncPolicy) && is.Spec.Project == was.Spec.Project || !is.Spec.SyncPolicy.prunes():
+	case !is.deploysTo(e.Inventory):
+		e.DeletesElsewhere(child, is.cluster())
+	default:
+		// Its manifests stay as they are, and what had left them may now be pruned.
+		s := &sync{application: is, e: e, members: is.search(e)}
+		s.obstacle = s.findObstacle()
+		s.prune(member.listed, !slices.ContainsFunc(s.members, member.listed))
+	}
+}
