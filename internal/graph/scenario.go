@@ -43,8 +43,8 @@ type Effects struct {
 	Users      []*inventory.Object
 	// MayGainUsers says that something new may come to use the object before its delete is sent.
 	MayGainUsers bool
-	// Orphans says that a finalizer's controller takes the object's references off its dependents, which spares them in a background delete.
-	Orphans bool
+	// FreesDependents says that a finalizer's controller takes the object's references off its dependents, which spares them in a background delete.
+	FreesDependents bool
 }
 
 // Scenario is what someone does now. The zero value asks what happens if nobody acts.
@@ -96,7 +96,7 @@ type node struct {
 	reason    string // the request's
 	// examined says that the collector may yet look at its references.
 	examined bool
-	// orphans is Effects.Orphans.
+	// orphans is Effects.FreesDependents.
 	orphans bool
 	// solid, doubtful and unresolvable count its links; blockers, members, pods and users count down.
 	solid, doubtful, unresolvable  int32
@@ -182,7 +182,7 @@ func (p *Prediction) node(o *inventory.Object) *node {
 	if removed := p.scenario.RemovedFinalizers[o]; len(removed) > 0 {
 		n.finalizers = slices.DeleteFunc(slices.Clone(o.Finalizers), func(f string) bool { return slices.Contains(removed, f) })
 	}
-	n.orphans = len(n.finalizers) > 0 && p.scenario.Effects != nil && p.scenario.Effects(o).Orphans
+	n.orphans = len(n.finalizers) > 0 && p.scenario.Effects != nil && p.scenario.Effects(o).FreesDependents
 	if o.Terminating() {
 		n.begun = p.policyOf(n, "")
 	}

@@ -72,7 +72,7 @@ func TestOtherNamespacesAreReadOnlyWhenTheAnswerLeadsThere(t *testing.T) {
 	}{
 		{"tree cm/local", "local", []string{home}},
 		{"impact cm/local", "local", []string{home}},
-		{"impact application/app", "below-deployed", []string{home, away}},
+		{"impact application/app", "below-deployed", []string{home, ""}},
 		{"tree clusterrole/" + home, "below-role", []string{home, ""}},
 		{"impact clusterrole/" + home, "below-role", []string{home, ""}},
 		{"impact crd/applications.argoproj.io", "below-deployed", []string{home, ""}},

@@ -161,7 +161,7 @@ func setDeleted(e *controller.Effects, set *inventory.Object) {
 	if finalized {
 		deletes = deletesApplications(e, set, facts)
 	}
-	e.Orphans = deletes == no
+	e.FreesDependents = deletes == no
 	for _, app := range generated(e, set) {
 		switch cascades := len(cascading(e.FinalizersOf(app))) > 0; {
 		case deletes == no:

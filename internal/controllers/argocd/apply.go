@@ -230,13 +230,13 @@ func childRewritten(e *controller.Effects, child *inventory.Object, manifest con
 	switch {
 	case is.SourceDigest != was.SourceDigest || is.Spec.Destination != was.Spec.Destination:
 		e.Gaps = append(e.Gaps, e.Unmodelled(child, "the sync changes the source or destination of "+child.String()+", whose new manifests were not given"))
-	case reflect.DeepEqual(is.Spec.SyncPolicy, was.Spec.SyncPolicy) && is.Spec.Project == was.Spec.Project || !is.Spec.SyncPolicy.prunes():
+	case is.prunesLike(was) || !is.Spec.SyncPolicy.prunes():
 	case !is.deploysTo(e.Inventory):
 		e.DeletesElsewhere(child, is.cluster())
 	default:
 		// Its manifests stay as they are, and what had left them may now be pruned.
 		s := &sync{application: is, e: e, members: is.search(e)}
 		s.obstacle = s.findObstacle()
-		s.prune(member.listed, !slices.ContainsFunc(s.members, member.listed))
+		s.prune(member.listed, !slices.ContainsFunc(s.members, member.listed), is.unlessHealing())
 	}
 }

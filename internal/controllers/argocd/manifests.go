@@ -59,10 +59,13 @@ func (a *application) moves(e *controller.Effects, m member, v verdict) (conditi
 	if to == nil || v.deleted == no {
 		return ""
 	}
-	e.Callouts = append(e.Callouts, controller.Callout{
+	callout := controller.Callout{
 		Object: m.Ref(), Hazard: controller.Moved,
 		Message: "It moves from " + a.String() + " to " + to.by.String() + ", and is deleted in between unless that syncs first.",
-	})
+	}
+	if !slices.Contains(e.Callouts, callout) {
+		e.Callouts = append(e.Callouts, callout)
+	}
 	return "unless " + to.by.String() + " takes it over first"
 }
 

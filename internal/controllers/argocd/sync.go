@@ -3,6 +3,7 @@ package argocd
 import (
 	"cmp"
 	"maps"
+	"reflect"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -32,15 +33,40 @@ func applicationSynced(e *controller.Effects, request controller.Sync) {
 	if !collected {
 		return
 	}
+	var race string
 	if next := writtenBy(e, a.Key(), nil); next != nil {
-		a = a.rewritten(e, next.Body)
+		was := a
+		// With the same source, it can see the commit before its parent has applied its new spec.
+		if a = a.rewritten(e, next.Body); a.SourceDigest == was.SourceDigest && !a.prunesLike(was) {
+			if race = a.unlessHealing(); was.Spec.SyncPolicy.prunes() && was.deploysTo(e.Inventory) {
+				was.newSync(e, request.Manifests).pruneExtra("if it syncs before it is given its new spec")
+			}
+		}
 	}
 	if !a.deploysTo(e.Inventory) {
 		e.DeletesElsewhere(a.Object, a.cluster())
 		return
 	}
+	s := a.newSync(e, request.Manifests)
+	s.pruneExtra(race)
+	s.apply()
+}
+
+func (a *application) prunesLike(other *application) bool {
+	return reflect.DeepEqual(a.Spec.SyncPolicy, other.Spec.SyncPolicy) && a.projectName() == other.projectName()
+}
+
+// unlessHealing is the condition on a prune that a new spec allows. Only self-healing syncs a revision twice.
+func (a *application) unlessHealing() string {
+	if policy := a.Spec.SyncPolicy; !policy.prunes() || policy.Automated.SelfHeal {
+		return ""
+	}
+	return "with this commit or the next commit"
+}
+
+func (a *application) newSync(e *controller.Effects, manifests []controller.Manifest) *sync {
 	s := &sync{application: a, e: e, targets: map[inventory.Key]controller.Manifest{}, hooks: map[inventory.Key]controller.Manifest{}, members: a.search(e)}
-	for _, manifest := range request.Manifests {
+	for _, manifest := range manifests {
 		switch key := keyOf(e.Inventory, manifest.Object, a.Spec.Destination.Namespace); {
 		case a.argo.excludes(key.GroupKind, a.serverURL()):
 		case isHook(manifest.Object):
@@ -50,8 +76,11 @@ func applicationSynced(e *controller.Effects, request controller.Sync) {
 		}
 	}
 	s.obstacle = s.findObstacle()
-	s.prune(func(m member) bool { _, stays := s.targets[m.Key()]; return stays }, len(s.targets) == 0)
-	s.apply()
+	return s
+}
+
+func (s *sync) pruneExtra(condition string) {
+	s.prune(func(m member) bool { _, stays := s.targets[m.Key()]; return stays }, len(s.targets) == 0, condition)
 }
 
 // rewritten is the Application once its parent has applied that manifest of it.
@@ -139,7 +168,7 @@ func (s *sync) prunePolicy() metav1.DeletionPropagation {
 }
 
 // prune deletes the members that do not stay in the manifests. Empty says that there are none.
-func (s *sync) prune(stays func(member) bool, empty bool) {
+func (s *sync) prune(stays func(member) bool, empty bool, condition string) {
 	e, policy := s.e, s.Spec.SyncPolicy
 	extra := slices.DeleteFunc(slices.Clone(s.members), stays)
 	verdicts := make(map[*inventory.Object]verdict, len(extra))
@@ -164,8 +193,7 @@ func (s *sync) prune(stays func(member) bool, empty bool) {
 		}
 	}
 	s.noteChanges()
-	condition := s.obstacle
-	switch {
+	switch condition = cmp.Or(s.obstacle, condition); {
 	case condition != "":
 	case !policy.prunes():
 		condition = "once someone syncs with pruning"

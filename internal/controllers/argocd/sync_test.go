@@ -17,17 +17,18 @@ func TestPruning(t *testing.T) {
 }
 
 func TestWhenPruningIsOnlyPossible(t *testing.T) {
+	another := []string{"{apiVersion: argoproj.io/v1alpha1, kind: AppProject, metadata: {name: new}}"}
 	for _, c := range []struct {
 		policy, option, want string
 		manifests            []string
 	}{
-		{"", "", "unknown: once someone syncs with pruning", []string{configMap("new")}},
-		{"automated: {prune: true, enabled: false}", "", "unknown: once someone syncs", []string{configMap("new")}},
+		{"", "", "unknown: once someone syncs with pruning", another},
+		{"automated: {prune: true, enabled: false}", "", "unknown: once someone syncs", another},
 		{"automated: {prune: true}", "", "unknown: allowEmpty", nil},
 		{"automated: {prune: true, allowEmpty: true}", "", "deleted", nil},
-		{"automated: {prune: true}", "Prune=confirm", "unknown: confirms", []string{configMap("new")}},
+		{"automated: {prune: true}", "Prune=confirm", "unknown: confirms", another},
 		{"automated: {prune: true}", "", "unknown: not served", []string{"{apiVersion: a.b/v1, kind: Typo, metadata: {name: x}}"}},
-		{"automated: {prune: true}, syncOptions: [Prune=false]", "", "deleted", []string{configMap("new")}},
+		{"automated: {prune: true}, syncOptions: [Prune=false]", "", "deleted", another},
 	} {
 		s := usual(t)
 		app := s.app(here+", syncPolicy: {"+c.policy+"}", s.tracked("v1 ConfigMap shop/old", Annotation(options, c.option)))
@@ -74,7 +75,8 @@ func TestASyncThatRewritesAChild(t *testing.T) {
 		return "{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: child, namespace: argocd}, spec: {" + spec + "}}"
 	}
 	expect(t, s.syncing(s.sync(app, manifest(here+", source: {path: a, repoURL: r, directory: {recurse: false}}"))))
-	expect(t, s.syncing(s.sync(app, manifest(pruning+source))), "extra deleted")
+	expect(t, s.syncing(s.sync(app, manifest(pruning+source))), "extra unknown: next commit")
+	expect(t, s.syncing(s.sync(app, manifest(here+source+", syncPolicy: {automated: {prune: true, selfHeal: true}}"))), "extra deleted")
 	moved := s.sync(app, manifest(pruning+", source: {repoURL: r, path: b}"))
 	expect(t, s.syncing(moved), "gap: the sync changes the source or destination of Application argocd/child, whose new manifests were not given")
 	expect(t, s.syncing(moved, s.sync(child, configMap("extra"))), "listed deleted")
@@ -100,4 +102,12 @@ func TestASyncThatRewritesAnApplicationSet(t *testing.T) {
 	}
 	expect(t, s.syncing(s.sync(set, "{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: team-b}, spec: {"+here+"}}")),
 		"of-team-a deleted", "team-a deleted")
+}
+
+func TestAChildMaySyncBeforeItsPolicyChanges(t *testing.T) {
+	s := newSite(t, "argocd:v3.4.0", "")
+	child := s.tracked("argoproj.io/v1alpha1 Application argocd/child", applicationBody(pruning, s.trackedBy("child", "v1 Secret shop/dropped")))
+	spared := "{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: child, namespace: argocd}, spec: {" + here +
+		", syncPolicy: {automated: {prune: true}, syncOptions: [Prune=false]}}}"
+	expect(t, s.syncing(s.sync(s.app(pruning, child), spared), s.sync(child, configMap("new"))), "dropped unknown: before it is given its new spec")
 }
