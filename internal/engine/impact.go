@@ -2,11 +2,14 @@ package engine
 
 import (
 	"context"
+	"errors"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kubectl-owner/kubectl-owner/internal/graph"
+	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
+	"github.com/kubectl-owner/kubectl-owner/internal/kubectl"
 	"github.com/kubectl-owner/kubectl-owner/internal/predict"
+	"github.com/kubectl-owner/kubectl-owner/internal/selection"
 	"github.com/kubectl-owner/kubectl-owner/internal/source"
 )
 
@@ -37,17 +40,51 @@ func impactOf(ctx context.Context, reading *source.Reading, scenario func() (pre
 	return &Impacted{answerOn(reading.Inventory, nil, impact.Gaps...), impact}, nil
 }
 
-// Impact says what deleting the named objects would take along.
+// Impact says what deleting the objects in scope would take along.
 func Impact(ctx context.Context, from source.Source, scope Scope, policy metav1.DeletionPropagation) (*Impacted, error) {
 	near, err := readNear(ctx, from, scope, predict.Needs)
 	if err != nil {
 		return nil, err
 	}
-	return impactOf(ctx, near.Reading, func() (s predict.Scenario, err error) {
-		roots, err := near.roots()
-		for _, root := range roots {
-			s.Deletes = append(s.Deletes, graph.Delete{Object: root, Policy: policy})
+	selected, err := near.scope.selectInOrder(near.Inventory, false)
+	if err != nil {
+		return nil, err
+	}
+	if len(selected.Keys) == 0 {
+		if err := near.CheckNamespace(scope.Namespace); err != nil {
+			return nil, err
 		}
-		return s, err
+	}
+	return followKubectl(ctx, near.Reading, func() (*kubectl.Requests, error) {
+		requests, _ := kubectl.Delete(near.Inventory, selected, policy)
+		return requests, nil
 	})
+}
+
+// selectInOrder finds the objects target by target, which is the order in which kubectl deletes them.
+func (s Scope) selectInOrder(inv *inventory.Inventory, ignoreNotFound bool) (selected kubectl.Selected, err error) {
+	for _, target := range s.Targets {
+		if target.Name != "" {
+			o, err := target.Find(inv, s.Namespace)
+			if err == nil {
+				selected.Keys = append(selected.Keys, o.Key())
+			} else if !ignoreNotFound || !errors.Is(err, inventory.ErrNotFound) {
+				return selected, err
+			}
+			continue
+		}
+		kinds, err := selection.ResolveKinds(inv, target.Type)
+		if err != nil {
+			return selected, err
+		}
+		for _, kind := range kinds {
+			selected.Among = append(selected.Among, inventory.Scope{GroupKind: kind, Namespace: s.Namespace})
+			for _, o := range inv.OfKind(kind) {
+				if (s.Namespace == "" || o.Namespace == "" || o.Namespace == s.Namespace) && s.Labels.Matches(o.Labels) {
+					selected.Keys = append(selected.Keys, o.Key())
+				}
+			}
+		}
+	}
+	return selected, nil
 }

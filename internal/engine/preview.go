@@ -80,7 +80,8 @@ func (o PreviewOptions) judge(reading *source.Reading, impacted *Impacted, chang
 	return previewed, nil
 }
 
-func manifestsOf(documents []dump.Document) []controller.Manifest {
+// ManifestsOf are the objects of some files, as the rules take them.
+func ManifestsOf(documents []dump.Document) []controller.Manifest {
 	all := make([]controller.Manifest, len(documents))
 	for i, document := range documents {
 		all[i] = controller.Manifest{Object: document.Object, Body: document.JSON}

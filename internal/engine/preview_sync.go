@@ -10,6 +10,7 @@ import (
 
 	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
 	"github.com/kubectl-owner/kubectl-owner/internal/gate"
+	"github.com/kubectl-owner/kubectl-owner/internal/helm"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/predict"
 	"github.com/kubectl-owner/kubectl-owner/internal/selection"
@@ -67,7 +68,10 @@ func PreviewSync(ctx context.Context, from source.Source, request SyncRequest) (
 func (r SyncRequest) syncs(inv *inventory.Inventory) ([]controller.Sync, error) {
 	if r.Application != nil {
 		application, err := r.named(inv)
-		return []controller.Sync{{Application: application, Manifests: manifestsOf(r.Renders[0].Documents)}}, err
+		if err != nil {
+			return nil, err
+		}
+		return []controller.Sync{syncOf(application, r.Renders[0])}, nil
 	}
 	byName, err := r.applicationsByName(inv)
 	if err != nil {
@@ -83,9 +87,16 @@ func (r SyncRequest) syncs(inv *inventory.Inventory) ([]controller.Sync, error) 
 		if other, twice := paths[application]; twice {
 			return nil, fmt.Errorf("%s and %s are both of %s; give one file or folder for it", other, path, application)
 		}
-		syncs[i], paths[application] = controller.Sync{Application: application, Manifests: manifestsOf(render.Documents)}, path
+		syncs[i], paths[application] = syncOf(application, render), path
 	}
 	return syncs, nil
+}
+
+func syncOf(application *inventory.Object, render input.Render) controller.Sync {
+	documents := slices.DeleteFunc(slices.Clone(render.Documents), func(d dump.Document) bool {
+		return application.Type.Kind == "HelmRelease" && helm.InCRDsFolder(d.Object.Type.Kind, d.Source)
+	})
+	return controller.Sync{Application: application, Manifests: ManifestsOf(documents)}
 }
 
 func (r SyncRequest) named(inv *inventory.Inventory) (*inventory.Object, error) {

@@ -7,6 +7,7 @@ import (
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/helm"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
+	"github.com/kubectl-owner/kubectl-owner/internal/kubectl"
 	"github.com/kubectl-owner/kubectl-owner/internal/pivot"
 	"github.com/kubectl-owner/kubectl-owner/internal/predict"
 	"github.com/kubectl-owner/kubectl-owner/internal/source"
@@ -14,7 +15,7 @@ import (
 
 // Snapshot reads all that any read-only command needs. It audits first, so that the inventory holds what the second look found.
 func Snapshot(ctx context.Context, from source.Source, request AuditRequest) (*inventory.Inventory, error) {
-	found, err := inspect(ctx, from, request, slices.Concat(predict.SnapshotNeeds, helm.SpecNeeds(), pivot.Needs(), from.RuleNeeds()))
+	found, err := inspect(ctx, from, request, slices.Concat(predict.SnapshotNeeds, helm.SpecNeeds(), kubectl.SnapshotNeeds, pivot.Needs(), from.RuleNeeds()))
 	if err != nil {
 		return nil, err
 	}

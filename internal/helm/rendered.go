@@ -15,8 +15,12 @@ import (
 // ErrEmptyInput is the error for input with no object in it, as a failed helm template leaves.
 var ErrEmptyInput = errors.New("it holds no objects; did helm template fail?")
 
-// helm template --include-crds prints a chart's crds folder, which no release lists.
-var inCRDsFolder = regexp.MustCompile(`^[^/]+/(?:charts/[^/]+/)*crds/`)
+var crdsFolder = regexp.MustCompile(`^[^/]+/(?:charts/[^/]+/)*crds/`)
+
+// InCRDsFolder goes by an object's "# Source:" comment. helm template --include-crds prints that folder, which no release lists.
+func InCRDsFolder(kind, source string) bool {
+	return kind == "CustomResourceDefinition" && crdsFolder.MatchString(source)
+}
 
 // Rendered is one object in the output of helm template.
 type Rendered struct {
@@ -62,7 +66,7 @@ func FromRendered(objects []Rendered) (Manifest, error) {
 		}
 		switch {
 		case entry.Name == "": // with generateName, it has no name by which Helm could delete it
-		case entry.Kind == "CustomResourceDefinition" && inCRDsFolder.MatchString(object.Source):
+		case InCRDsFolder(entry.Kind, object.Source):
 		case events == nil:
 			manifest.Objects, manifest.Rendered[entry] = append(manifest.Objects, entry), object
 			if hasSpec(entry) {

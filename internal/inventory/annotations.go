@@ -31,10 +31,15 @@ var laterAnnotations = []string{
 	"argocd.argoproj.io/installation-id", "argocd.argoproj.io/compare-options",
 }
 
+// LastApplied holds a copy of the object, so an Object records it with an empty value: kubectl prunes by whether it is there.
+const LastApplied = "kubectl.kubernetes.io/last-applied-configuration"
+
 func init() {
+	laterAnnotations = append(laterAnnotations, "applyset.kubernetes.io/contains-group-kinds", "applyset.kubernetes.io/additional-namespaces")
 	for _, key := range laterAnnotations {
 		annotationsKept[key] = true
 	}
+	laterAnnotations = append(laterAnnotations, LastApplied)
 }
 
 // KeepsAnnotation reports whether an Object records that annotation.
@@ -60,6 +65,8 @@ func keptAnnotations(all map[string]string) Pairs {
 	for key, value := range all {
 		if KeepsAnnotation(key) {
 			kept[key] = value
+		} else if key == LastApplied {
+			kept[key] = ""
 		}
 	}
 	return PairsOf(kept)

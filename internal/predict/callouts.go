@@ -11,11 +11,11 @@ import (
 )
 
 // callouts are those of the controllers, and the renames. An object that a controller calls out is no rename.
-func (p *Prediction) callouts(applies []controller.Manifest) []controller.Callout {
-	all := append([]controller.Callout{}, p.expansion.Callouts...)
-	for o, e := range p.effects {
+func (p *Prediction) callouts(s Scenario, reached []*inventory.Object) []controller.Callout {
+	all := append(append([]controller.Callout{}, s.Callouts...), p.expansion.Callouts...)
+	for _, o := range reached {
 		if p.Touched(o) {
-			all = append(all, e.Callouts...)
+			all = append(all, p.effectsOf(o).Callouts...)
 		}
 	}
 	explained := map[inventory.Key]bool{}
@@ -31,7 +31,7 @@ func (p *Prediction) callouts(applies []controller.Manifest) []controller.Callou
 		}
 		all = append(all, renames(p.view.Inventory, going, manifests)...)
 	}
-	addRenames(p.view.Deletes, applies)
+	addRenames(s.Deletes, s.Applied)
 	for i, sync := range p.view.Syncs {
 		addRenames(p.pruned[i], sync.Manifests)
 	}

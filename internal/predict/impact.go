@@ -96,7 +96,7 @@ func (m *Model) Impact(s Scenario) *Impact {
 	r.Gaps = inventory.SortGaps(r.Gaps)
 	slices.SortFunc(r.LeftBehind, func(a, b Left) int { return inventory.CompareRefs(a.Object, b.Object) })
 	r.Outside = eachOnce(r.Outside)
-	r.Callouts = p.callouts(s.Applied)
+	r.Callouts = p.callouts(s, reached)
 	return r
 }
 

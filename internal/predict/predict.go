@@ -78,6 +78,8 @@ type Scenario struct {
 	Syncs []controller.Sync
 	// Applied are the manifests that an apply writes along with the deletes.
 	Applied []controller.Manifest
+	// Callouts are the hazards that the caller knows of.
+	Callouts []controller.Callout
 	// Cleanups are deletes that a controller will send, for a reason that the caller knows.
 	Cleanups []graph.Cleanup
 	// Owners replaces the references of some objects.

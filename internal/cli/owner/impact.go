@@ -1,11 +1,15 @@
 package owner
 
 import (
+	"slices"
+
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/cli"
 	"github.com/kubectl-owner/kubectl-owner/internal/engine"
+	"github.com/kubectl-owner/kubectl-owner/internal/predict"
+	"github.com/kubectl-owner/kubectl-owner/internal/text"
 )
 
 var cascades = map[string]metav1.DeletionPropagation{
@@ -15,14 +19,15 @@ var cascades = map[string]metav1.DeletionPropagation{
 }
 
 type impactOptions struct {
-	source  cli.Source
+	*scopeFlags
 	output  *cli.Output
 	cascade string
+	all     bool
 }
 
 func newImpact(env *cli.Env) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "impact TYPE/NAME…",
+		Use:   "impact (TYPE/NAME… | TYPE (-l SELECTOR | --all))",
 		Short: "Say what a delete would take with it",
 		Long: `Say of each object that a delete would reach whether it is deleted, kept by another owner, or stuck
 on a finalizer, and what data is at stake. It follows the garbage collector, Kubernetes' other
@@ -34,6 +39,9 @@ rules it does not know may delete more.`,
   kubectl owner impact deployment/web -n shop
   kubectl owner impact deployment/web -n shop --cascade=orphan
 
+  # All that has a label
+  kubectl owner impact statefulsets,pvc -n shop -l app=db
+
   # A whole namespace, or every object of a CRD
   kubectl owner impact namespace/shop
   kubectl owner impact crd/certificates.cert-manager.io
@@ -41,8 +49,10 @@ rules it does not know may delete more.`,
   # From a snapshot, for a script
   kubectl owner impact statefulset/db -n shop -f snapshot.json -o json`,
 	}
-	o := &impactOptions{source: cli.Source{Env: env}, output: cli.NewOutput(env, cmd), cascade: "background"}
+	o := &impactOptions{scopeFlags: newScopeFlags(env, cmd), output: cli.NewOutput(env, cmd), cascade: "background"}
 	cli.AddChoiceFlag(cmd, &o.cascade, "cascade", "As for kubectl delete", "background", "foreground", "orphan")
+	o.addSelector()
+	cmd.Flags().BoolVar(&o.all, "all", false, "Every object of those types")
 	o.source.AddDumpFlags(cmd)
 	o.source.AddConcurrencyFlag(cmd)
 	cmd.ValidArgsFunction = env.CompleteObjects
@@ -51,13 +61,27 @@ rules it does not know may delete more.`,
 }
 
 func (o *impactOptions) run(cmd *cobra.Command, args []string) error {
-	scope, err := namedScope(cmd, &o.source, args)
-	if err != nil {
+	scope, err := o.scope(args)
+	switch selects := o.all || o.selector != ""; {
+	case err != nil:
 		return err
+	case o.all && o.selector != "":
+		return cli.UsageError(cmd, "--all cannot be used with -l")
+	case len(scope.Targets) == 0 || selects == (scope.Targets[0].Name != ""):
+		return cli.UsageError(cmd, "name an object as TYPE/NAME, such as deployment/web, or give a type with -l or --all")
 	}
 	impacted, err := engine.Impact(cmd.Context(), o.source.Open(), scope, cascades[o.cascade])
 	if err != nil {
 		return err
+	}
+	if slices.ContainsFunc(impacted.Impact.Objects, func(reached predict.Reached) bool { return reached.Object.UID == "" }) {
+		o.source.Env.Warn("-f holds manifests that were never applied, so it lacks what controllers make of them, such as Pods and claims. " +
+			"To see what deleting them from the cluster would take along, run:")
+		words := []string{"kubectl", "owner", "preview", "delete", "-R"}
+		for _, file := range o.source.Files {
+			words = append(words, "-f", file)
+		}
+		o.source.Env.Stderr().Command(2, text.Command(words...))
 	}
 	document := newImpactDocument(o.source.Env, impacted)
 	document.Cascade = o.cascade

@@ -25,26 +25,31 @@ reads, and never runs the command.
 
 It exits 1 if data would be destroyed, if a Namespace or a CRD would take along what the change does
 not remove, or if --protect or --max-deletions forbids the change; and 3 if something could not be read.`,
-		Example: `  # Before a merge, as a comment for the pull request
+		Example: `  # Before a delete, or an apply that prunes
+  kubectl owner preview delete -f old/ -R
+  kubectl owner preview apply -k overlays/prod --prune -l team=a
+
+  # Before a merge, as a comment for the pull request
   kubectl owner preview sync application/shop -n argocd -f rendered.yaml -o markdown`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return cli.UsageError(cmd, "say what to preview: delete, apply, scale or sync")
 		},
 	}
-	cmd.AddCommand(newPreviewSync(env))
+	cmd.AddCommand(newPreviewDelete(env), newPreviewApply(env), newPreviewScale(env), newPreviewSync(env))
 	return cmd
 }
 
 // previewFlags are those that every kind of preview has.
 type previewFlags struct {
-	source  cli.Source
-	output  *cli.Output
-	files   input.Files
-	options engine.PreviewOptions
+	operation string
+	source    cli.Source
+	output    *cli.Output
+	files     input.Files
+	options   engine.PreviewOptions
 }
 
 func newPreviewFlags(env *cli.Env, cmd *cobra.Command, filesUsage string) *previewFlags {
-	f := &previewFlags{source: cli.Source{Env: env}, output: cli.NewOutput(env, cmd, "markdown"), files: input.Files{Stdin: env.In}}
+	f := &previewFlags{operation: cmd.Name(), source: cli.Source{Env: env}, output: cli.NewOutput(env, cmd, "markdown"), files: input.Files{Stdin: env.In}}
 	flags := cmd.Flags()
 	flags.StringSliceVarP(&f.files.Filenames, "filename", "f", nil, filesUsage)
 	flags.StringVarP(&f.files.Kustomize, "kustomize", "k", "", "A folder to build with Kustomize, in place of -f")
@@ -76,12 +81,14 @@ type previewDocument struct {
 }
 
 // finish prints the preview of the subcommand's change, and returns the gate's exit code.
-func (f *previewFlags) finish(cmd *cobra.Command, previewed *engine.Previewed) error {
+func (f *previewFlags) finish(previewed *engine.Previewed, err error) error {
+	if err != nil {
+		return err
+	}
 	for _, warning := range previewed.Warnings {
 		f.source.Env.Warn(warning)
 	}
-	document := previewDocument{newImpactDocument(f.source.Env, previewed.Impacted), cmd.Name(), previewed.Applications, previewed.Snapshot}
-	var err error
+	document := previewDocument{newImpactDocument(f.source.Env, previewed.Impacted), f.operation, previewed.Applications, previewed.Snapshot}
 	if f.output.Structured() {
 		err = f.output.Print(document)
 	} else {

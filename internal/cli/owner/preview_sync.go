@@ -38,11 +38,7 @@ after: NAME, NAMESPACE_NAME or KIND_NAMESPACE_NAME. That also shows what moves b
 		if err != nil {
 			return err
 		}
-		previewed, err := engine.PreviewSync(cmd.Context(), o.source.Open(), request)
-		if err != nil {
-			return err
-		}
-		return o.finish(cmd, previewed)
+		return o.finish(engine.PreviewSync(cmd.Context(), o.source.Open(), request))
 	}
 	return cmd
 }

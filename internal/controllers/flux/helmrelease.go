@@ -88,16 +88,8 @@ func readHelmRelease(body []byte) (h helmRelease, err error) {
 		return h, err
 	}
 	encoded, err := json.Marshal(inputs)
-	h.Inputs = digest(encoded)
+	h.Inputs = controller.Digest(encoded)
 	return h, err
-}
-
-// digest tells JSON values apart, whatever their spacing and the order of their keys.
-func digest(value jsontext.Value) string {
-	canonical := value.Clone()
-	_ = canonical.Canonicalize() // it is then left as it is
-	sum := sha256.Sum256(canonical)
-	return fmt.Sprintf("%x", sum[:8])
 }
 
 // target is where a release is installed and stored.

@@ -113,7 +113,7 @@ func (a applier) refusal(manifests []rendering, prunes bool) string {
 			applied, _ = controller.ReadIf(false, a.Effects, appliedDetail, live)
 		}
 		if _, forced := a.forces(r, live); !forced {
-			if field := applied.changedImmutable(r); field != "" {
+			if field := applied.Changed(r.key.GroupKind, r.Body); field != "" {
 				return "the sync fails for as long as it changes the immutable " + field + " of " + live.String()
 			}
 		}
@@ -146,11 +146,11 @@ func (a applier) apply(r rendering) {
 // replaces deletes an object whose immutable field changes under force, and reports whether that is certain.
 func (a applier) replaces(r rendering, live *inventory.Object) bool {
 	certainly, possibly := a.forces(r, live)
-	if !possibly || immutableFields[live.GroupKind()] == nil {
+	if !possibly || !slices.Contains(controller.ImmutableKinds, live.GroupKind()) {
 		return false
 	}
 	applied, _ := controller.Read(a.Effects, appliedDetail, live)
-	field, doubt := applied.changedImmutable(r), a.doubt
+	field, doubt := applied.Changed(r.key.GroupKind, r.Body), a.doubt
 	if field == "" && applied.Sealed {
 		field, doubt = "data", cmp.Or(doubt, "a Secret's data is not compared")
 	}

@@ -140,7 +140,7 @@ func TestRecord(t *testing.T) {
 		Created: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC).Unix(), Deleted: new(time.Date(2026, 1, 2, 4, 4, 5, 0, time.UTC)),
 		Finalizers:  []string{"example.com/hold"},
 		Labels:      inventory.PairsOf(map[string]string{"a": "<é>", "b": "2"}),
-		Annotations: inventory.PairsOf(map[string]string{"helm.sh/resource-policy": "keep", "cluster.x-k8s.io/paused": "true"}),
+		Annotations: inventory.PairsOf(map[string]string{"helm.sh/resource-policy": "keep", "cluster.x-k8s.io/paused": "true", inventory.LastApplied: ""}),
 		Owners: []metav1.OwnerReference{
 			{APIVersion: "apps/v1", Kind: "StatefulSet", Name: "db", UID: "u2", Controller: new(true), BlockOwnerDeletion: new(false)},
 		},

@@ -73,9 +73,9 @@ func (a *annotations) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 		if err != nil {
 			return err
 		}
-		if keep {
+		if keep || key == inventory.LastApplied {
 			var s string
-			if json.Unmarshal(value, &s) != nil {
+			if keep && json.Unmarshal(value, &s) != nil {
 				s = string(value) // an unquoted true or 5, which Helm lets pass
 			}
 			if *a == nil {

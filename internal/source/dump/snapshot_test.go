@@ -79,7 +79,12 @@ func TestSnapshotRoundTrip(t *testing.T) {
 func TestVersion1SnapshotStillOpens(t *testing.T) {
 	stored, err := os.ReadFile("testdata/snapshot-v1.json")
 	must(t, err)
-	sameInventory(t, everything(t), mustRead(t, string(stored)))
+	want := everything(t)
+	secret := want.Objects()[0]
+	recorded := secret.Annotations.Map()
+	delete(recorded, inventory.LastApplied) // the first snapshots do not say whether it is there
+	secret.Annotations = inventory.PairsOf(recorded)
+	sameInventory(t, want, mustRead(t, string(stored)))
 }
 
 func TestCutSnapshotIsAnError(t *testing.T) {

@@ -1,5 +1,5 @@
-// Package input reads what kubectl's -f, -R and -k name, and the renders of GitOps applications. kubectl's own
-// library picks the files, and dump decodes them, since the library's errors quote what it could not read.
+// Package input resolves a change's arguments: kubectl's -f, -k, types and selectors, and the renders of GitOps applications.
+// kubectl's own library picks the files and objects. dump decodes the files, since the library's errors quote what it could not read.
 package input
 
 import (
@@ -27,6 +27,17 @@ type Files struct {
 
 // Given reports whether any file is named.
 func (f Files) Given() bool { return len(f.Filenames) > 0 || f.Kustomize != "" }
+
+// String names the files in a message.
+func (f Files) String() string {
+	var names []string
+	for _, name := range append([]string{f.Kustomize}, f.Filenames...) {
+		if name != "" {
+			names = append(names, dump.Name(redacted(name)))
+		}
+	}
+	return text.List(names, 3)
+}
 
 // Read returns the objects in kubectl's order. Finding none is no error.
 func (f Files) Read() (documents []dump.Document, err error) {

@@ -160,6 +160,8 @@ func (d *wireDecoder) object(metadata []byte) *inventory.Object {
 		case metaAnnotations:
 			if key, text := d.entry(value.bytes); inventory.KeepsAnnotation(string(key)) {
 				d.annotations.Add(key, text)
+			} else if string(key) == inventory.LastApplied {
+				d.annotations.Add(key, nil)
 			}
 		case metaOwners:
 			d.owners = append(d.owners, d.owner(value.bytes))

@@ -1,0 +1,176 @@
+package controller
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubectl-owner/kubectl-owner/internal/graph"
+)
+
+// Immutable is the part of an object that the API server lets no apply change. A forced apply deletes the object instead.
+type Immutable struct {
+	// Values has a digest of each value under the immutable fields, by its path.
+	Values map[string]string `json:"immutable,omitempty"`
+	// Sealed says that it is an immutable Secret, of whose data not even a digest is kept.
+	Sealed bool `json:"sealed,omitempty"`
+	// Requested is the bytes of a claim, which cannot shrink, and StoredVersions are those that a CRD cannot drop.
+	Requested      int64    `json:"requested,omitempty"`
+	StoredVersions []string `json:"storedVersions,omitempty"`
+}
+
+var (
+	configMapKind = schema.GroupKind{Kind: "ConfigMap"}
+	secretKind    = schema.GroupKind{Kind: "Secret"}
+)
+
+// immutableFields are those whose change the API server refuses as invalid, which force answers with a delete.
+var immutableFields = map[schema.GroupKind][]string{
+	graph.Claim:   {"spec.storageClassName", "spec.accessModes", "spec.volumeMode", "spec.volumeName", "spec.selector", "spec.dataSource", "spec.dataSourceRef"},
+	graph.Volume:  {"spec.volumeMode", "spec.csi", "spec.nfs", "spec.hostPath", "spec.local", "spec.iscsi"},
+	graph.CRD:     {"spec.scope", "spec.names.kind"},
+	StatefulSet:   {"spec.selector", "spec.serviceName", "spec.podManagementPolicy", "spec.volumeClaimTemplates"},
+	Deployment:    {"spec.selector"},
+	DaemonSet:     {"spec.selector"},
+	ReplicaSet:    {"spec.selector"},
+	Job:           {"spec.template.spec", "spec.completionMode"},
+	Service:       {"spec.clusterIP", "spec.loadBalancerClass"},
+	secretKind:    {"type"},
+	configMapKind: {"data", "binaryData"}, // only if it says that it is immutable
+
+	{Group: "storage.k8s.io", Kind: "StorageClass"}:                  {"provisioner", "parameters", "reclaimPolicy", "volumeBindingMode"},
+	{Group: "rbac.authorization.k8s.io", Kind: "RoleBinding"}:        {"roleRef"},
+	{Group: "rbac.authorization.k8s.io", Kind: "ClusterRoleBinding"}: {"roleRef"},
+}
+
+// ImmutableKinds are those whose immutable fields are known.
+var ImmutableKinds = slices.SortedFunc(maps.Keys(immutableFields), func(a, b schema.GroupKind) int { return strings.Compare(a.String(), b.String()) })
+
+type immutableHead struct {
+	APIVersion, Kind string
+	Immutable        bool
+	Spec             struct {
+		Resources struct {
+			Requests struct{ Storage *resource.Quantity }
+		}
+		Versions []struct{ Name string }
+	}
+	Status struct{ StoredVersions []string }
+}
+
+// ImmutableOf reads an object, given as JSON.
+func ImmutableOf(body []byte) (i Immutable, err error) {
+	var h immutableHead
+	if err := json.Unmarshal(body, &h); err != nil {
+		return i, err
+	}
+	kind := schema.FromAPIVersionAndKind(h.APIVersion, h.Kind).GroupKind()
+	i = Immutable{Sealed: kind == secretKind && h.Immutable, StoredVersions: h.Status.StoredVersions}
+	if requested := h.Spec.Resources.Requests.Storage; requested != nil {
+		i.Requested = requested.Value()
+	}
+	if kind != configMapKind || h.Immutable {
+		i.Values = immutableValues(kind, body)
+	}
+	return i, nil
+}
+
+// closedFields are those to which the server adds no defaults, so that an entry which is added or dropped is a change.
+var closedFields = []string{"matchLabels", "parameters", "data", "binaryData", "volumeAttributes"}
+
+// immutableValues flattens the kind's immutable fields. The length of each list and closed map is a value too.
+func immutableValues(kind schema.GroupKind, body []byte) map[string]string {
+	values := map[string]string{}
+	var flatten func(path, name string, value json.RawMessage)
+	flatten = func(path, name string, value json.RawMessage) {
+		var items []json.RawMessage
+		var quantity resource.Quantity
+		switch children := fieldsOf(value); {
+		case value == nil || string(value) == "null" || name == "status":
+		case children != nil:
+			if slices.Contains(closedFields, name) && len(children) > 0 {
+				values[path] = strconv.Itoa(len(children))
+			}
+			for name, child := range children {
+				flatten(path+"."+name, name, child)
+			}
+		case json.Unmarshal(value, &items) == nil:
+			if len(items) > 0 {
+				values[path] = strconv.Itoa(len(items))
+			}
+			for i, item := range items {
+				flatten(path+"["+strconv.Itoa(i)+"]", "", item)
+			}
+		case name == "value": // of a variable, which can be a password
+		case strings.Contains(path, ".resources.") && json.Unmarshal(value, &quantity) == nil:
+			values[path] = strconv.FormatInt(quantity.MilliValue(), 10)
+		case name == "storageClassName" || string(value) != `""` && string(value) != "false" && string(value) != "0":
+			values[path] = Digest([]byte(value))
+		}
+	}
+	for _, path := range immutableFields[kind] {
+		value, name := json.RawMessage(body), ""
+		for name = range strings.SplitSeq(path, ".") {
+			value = fieldsOf(value)[name]
+		}
+		flatten(path, name, value)
+	}
+	return values
+}
+
+// Changed names an immutable field to which the manifest gives another value, or is "".
+func (i Immutable) Changed(kind schema.GroupKind, manifest []byte) string {
+	if len(i.Values) == 0 {
+		return ""
+	}
+	values := immutableValues(kind, manifest)
+	for _, field := range immutableFields[kind] {
+		for path, value := range values {
+			// An unbound claim can still be given its volume and class.
+			settable := i.Values[path] == "" && (field == "spec.volumeName" || field == "spec.storageClassName" || field == "spec.loadBalancerClass")
+			if strings.HasPrefix(path, field) && i.Values[path] != value && !settable {
+				return field
+			}
+		}
+	}
+	var h immutableHead
+	_ = json.Unmarshal(manifest, &h) // a field that cannot be read is not compared
+	if requested := h.Spec.Resources.Requests.Storage; requested != nil && requested.Value() < i.Requested {
+		return "size"
+	}
+	for _, stored := range i.StoredVersions {
+		if !slices.Contains(h.Spec.Versions, struct{ Name string }{stored}) {
+			return "stored version " + stored
+		}
+	}
+	return ""
+}
+
+// Dropped names an immutable field of which an earlier manifest, read by ImmutableOf, sets more than this one, or is "".
+func (i Immutable) Dropped(kind schema.GroupKind, manifest []byte) string {
+	values := immutableValues(kind, manifest)
+	for _, field := range immutableFields[kind] {
+		for path := range i.Values {
+			if strings.HasPrefix(path, field) && values[path] == "" {
+				return field
+			}
+		}
+	}
+	return ""
+}
+
+// Digest tells JSON values apart, whatever their spacing and the order of their keys.
+func Digest(value jsontext.Value) string {
+	canonical := value.Clone()
+	_ = canonical.Canonicalize() // it is then left as it is
+	sum := sha256.Sum256(canonical)
+	return fmt.Sprintf("%x", sum[:8])
+}

@@ -1,0 +1,70 @@
+package controller
+
+import "encoding/json"
+
+// FieldManager is an entry of an object's managed fields.
+type FieldManager struct {
+	Manager, Operation, Subresource string
+	FieldsV1                        json.RawMessage
+}
+
+// FieldManagersOf reads them from an object's JSON. kubectl get leaves them out.
+func FieldManagersOf(body []byte) []FieldManager {
+	var object struct {
+		Metadata struct{ ManagedFields []FieldManager }
+	}
+	_ = json.Unmarshal(body, &object) // what cannot be read has none
+	return object.Metadata.ManagedFields
+}
+
+// OwnedSpec is the part of an object's Spec that only some managers have set, and that their server-side apply resets by leaving it out.
+func OwnedSpec(body []byte, managers []FieldManager, isOwn func(FieldManager) bool) (Spec, error) {
+	var own, others []json.RawMessage
+	for _, entry := range managers {
+		if entry.Subresource == "" && isOwn(entry) {
+			own = append(own, entry.FieldsV1)
+		} else {
+			others = append(others, entry.FieldsV1)
+		}
+	}
+	if len(own) == 0 {
+		return Spec{}, nil
+	}
+	return SpecOf(solelyOwned(body, own, others, 3))
+}
+
+// fields is one level of a JSON object.
+type fields map[string]json.RawMessage
+
+func fieldsOf(value json.RawMessage) (f fields) {
+	_ = json.Unmarshal(value, &f) // what is no object has none
+	return f
+}
+
+// solelyOwned is the part of a value, down to some depth, that is in one of those field sets and in none of the others.
+func solelyOwned(value json.RawMessage, own, others []json.RawMessage, depth int) json.RawMessage {
+	children := fieldsOf(value)
+	switch {
+	case len(own) == 0 || children == nil && len(others) > 0 || children != nil && depth == 0:
+		return nil
+	case children == nil:
+		return value
+	}
+	under := func(sets []json.RawMessage) map[string][]json.RawMessage {
+		byName := map[string][]json.RawMessage{}
+		for _, set := range sets {
+			for name, child := range fieldsOf(set) {
+				byName[name] = append(byName[name], child)
+			}
+		}
+		return byName
+	}
+	ownUnder, othersUnder, kept := under(own), under(others), fields{}
+	for name, child := range children {
+		if part := solelyOwned(child, ownUnder["f:"+name], othersUnder["f:"+name], depth-1); part != nil {
+			kept[name] = part
+		}
+	}
+	encoded, _ := json.Marshal(kept) // it was decoded from JSON
+	return encoded
+}
