@@ -278,7 +278,7 @@ func lookUpRequests(ctx context.Context, reading *source.Reading, op helm.Operat
 func requestsOf(reading *source.Reading, ix *helm.Index, op helm.Operation) (predict.Scenario, []inventory.Gap) {
 	deletes, unseen := ix.Deletes(op)
 	updates, gaps := ix.Updates(op, reading.Unconfirmed(ix.Updatable(op)))
-	return predict.Scenario{Deletes: deletes, Updates: updates}, append(gaps, ix.Unproven(reading.Unconfirmed(unseen))...)
+	return predict.Scenario{Deletes: deletes, Updates: updates, Applied: ix.Applied(op)}, append(gaps, ix.Unproven(reading.Unconfirmed(unseen))...)
 }
 
 // followHelm follows Helm's requests. It reads on only if something would be deleted, which for most upgrades is not so.

@@ -11,6 +11,7 @@ import (
 	"github.com/kubectl-owner/kubectl-owner/internal/predict"
 	"github.com/kubectl-owner/kubectl-owner/internal/selection"
 	"github.com/kubectl-owner/kubectl-owner/internal/source"
+	"github.com/kubectl-owner/kubectl-owner/internal/uses"
 )
 
 // Impacted is what some requests come to.
@@ -37,7 +38,9 @@ func impactOf(ctx context.Context, reading *source.Reading, scenario func() (pre
 	if err != nil {
 		return nil, err
 	}
-	return &Impacted{answerOn(reading.Inventory, nil, impact.Gaps...), impact}, nil
+	users := impact.SearchUsers()
+	users.Finish(reading.Peek(ctx, uses.Detail.Need, users.Bodies, users.Scopes))
+	return &Impacted{answerOn(reading.Inventory, nil, impact.Gaps...), impact}, source.Interruption(ctx)
 }
 
 // Impact says what deleting the objects in scope would take along.

@@ -39,13 +39,11 @@ func (o Outcome) Worst() Fate {
 	return o.Fate
 }
 
-// String leads with the worse answer, and reads "kept", or "deleted (now kept)".
-func (o Outcome) String() string {
+// Timing is a sentence on when the worse answer holds, or "" if both are the same.
+func (o Outcome) Timing() string {
+	state := map[Fate]string{Kept: "stays", Unknown: "may go", SomeDeleted: "goes if it is picked", Stuck: "is stuck", Deleted: "goes"}
 	if o.Fate == o.Eventually {
-		return string(o.Fate)
+		return ""
 	}
-	if o.Worst() == o.Fate {
-		return string(o.Fate) + " (then " + string(o.Eventually) + ")"
-	}
-	return string(o.Eventually) + " (now " + string(o.Fate) + ")"
+	return "It " + state[o.Fate] + " for now. Once other controllers have done their part, it " + state[o.Eventually] + "."
 }

@@ -138,6 +138,26 @@ func (ix *Index) updates(op Operation, unconfirmed []inventory.Key) (updates []c
 	return updates, gaps
 }
 
+// Applied lists what the operation writes, with the hooks that replace an object. Only an upgrade's own objects have their bodies.
+func (ix *Index) Applied(op Operation) (manifests []controller.Manifest) {
+	for _, placed := range op.placements() {
+		add := func(entry Entry) {
+			key := ix.key(entry, placed.Release.Namespace)
+			o := &inventory.Object{Type: new(key.WithVersion("")), Namespace: key.Namespace, Name: key.Name}
+			manifests = append(manifests, controller.Manifest{Object: o, Body: op.to.Rendered[entry].JSON})
+		}
+		for _, entry := range op.to.Objects {
+			add(entry)
+		}
+		for _, hook := range op.to.Hooks {
+			if op.runs(hook) && ix.inv.Get(ix.key(hook.Entry, placed.Release.Namespace)) != nil {
+				add(hook.Entry)
+			}
+		}
+	}
+	return manifests
+}
+
 // ClaimScopes are where Updates looks for deleted claims, which a rollout would let go of.
 func (ix *Index) ClaimScopes(op Operation) (scopes []inventory.Scope) {
 	for _, key := range ix.Updatable(op) {

@@ -54,6 +54,9 @@ func renames(inv *inventory.Inventory, going []*inventory.Object, manifests []co
 	var pairs []pair
 	ofKind := map[string]int{}
 	for _, old := range going {
+		if slices.ContainsFunc(manifests, func(m controller.Manifest) bool { return m.Object.Key() == old.Key() }) {
+			continue // it is made again under its own name
+		}
 		for _, manifest := range manifests {
 			if manifest.Object.GroupKind() != old.GroupKind() {
 				continue

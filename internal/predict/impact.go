@@ -20,6 +20,9 @@ type Impact struct {
 	Outside []controller.Outside `json:"outside"`
 	// Admission is the webhooks and policies that may refuse some of it.
 	Admission []Admission `json:"admission"`
+	// InUse is who still uses what goes, and UsersNotRead names the resources that may hold more. A UserSearch fills both in.
+	InUse        []InUse  `json:"inUse"`
+	UsersNotRead []string `json:"usersNotRead"`
 
 	// Callouts are the losses that a diff of the manifests does not show.
 	Callouts []controller.Callout `json:"callouts"`
@@ -65,7 +68,7 @@ func (m *Model) Impact(s Scenario) *Impact {
 	}
 	reached := p.Cascade(roots...)
 	r := &Impact{
-		Objects: []Reached{}, Counts: []Count{}, Data: []AtStake{}, LeftBehind: []Left{},
+		Objects: []Reached{}, Counts: []Count{}, Data: []AtStake{}, LeftBehind: []Left{}, InUse: []InUse{}, UsersNotRead: []string{},
 		Outside: append([]controller.Outside{}, p.expansion.Outside...), Prediction: p,
 	}
 	r.Gaps = slices.Concat(p.GapsOf(reached...), p.Reach(reached...), p.Follow(reached...), m.want(p.expansion))

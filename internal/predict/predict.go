@@ -16,17 +16,18 @@ import (
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
+	"github.com/kubectl-owner/kubectl-owner/internal/uses"
 )
 
 // Needs are the details for any prediction. A dump gives them all. Of a cluster they fetch only what
 // bears on the deletions that are under way, and leave the rest until Wants asks for it.
-var Needs = slices.Concat(graph.Needs, inventory.OnDemand(controllers.Details(true)))
+var Needs = slices.Concat(graph.Needs, inventory.OnDemand(append(controllers.Details(true), uses.Detail.Need)))
 
 // AuditNeeds are those of Needs that bear on what happens if nobody acts.
 var AuditNeeds = slices.Concat(graph.Needs, inventory.OnDemand(controllers.Details(false)))
 
 // SnapshotNeeds are the details for predicting any request later.
-var SnapshotNeeds = slices.Concat(graph.SnapshotNeeds, controllers.Details(true))
+var SnapshotNeeds = slices.Concat(graph.SnapshotNeeds, controllers.Details(true), []inventory.Need{uses.Detail.Need})
 
 // controllersByKind leaves out the user's rules, which have only Effects and Describe. Model.byKind has those too.
 var controllersByKind = indexByKind(controllers.All)
@@ -76,7 +77,7 @@ type Scenario struct {
 	Updates []controller.Update
 	// Syncs give GitOps applications other manifests.
 	Syncs []controller.Sync
-	// Applied are the manifests that an apply writes along with the deletes.
+	// Applied are the manifests that an apply writes along with the deletes. A body that is not known is nil.
 	Applied []controller.Manifest
 	// Callouts are the hazards that the caller knows of.
 	Callouts []controller.Callout
@@ -97,6 +98,7 @@ type Prediction struct {
 	// roots are the objects of the scenario's requests.
 	roots    map[*inventory.Object]bool
 	followed bool
+	applied  []controller.Manifest
 	// admitters bear on an Impact's requests.
 	admitters []*graph.Admitter
 
@@ -116,7 +118,7 @@ type Prediction struct {
 func (m *Model) Predict(s Scenario) *Prediction {
 	p := &Prediction{model: m, view: m.view, effects: map[*inventory.Object]*controller.Effects{}, roots: map[*inventory.Object]bool{}}
 	p.view.Deletes, p.view.RemovedFinalizers, p.view.Owners = s.Deletes, s.RemovedFinalizers, s.Owners
-	p.view.Syncs = s.Syncs
+	p.view.Syncs, p.applied = s.Syncs, s.Applied
 	for _, d := range s.Deletes {
 		p.roots[d.Object] = true
 	}

@@ -57,14 +57,10 @@ func (p *Page) FindingRows(findings []finding.Finding) (headers []string, rows [
 }
 
 func (p *Page) findingRow(f finding.Finding) Row {
-	fate := f.String()
-	if p.NoHeaders {
-		fate = string(f.Worst()) // one word, so that a script can count fields
-	}
 	cells := []Cell{
 		{string(shownSeverity(f)), SeverityTone(shownSeverity(f))},
 		{Text: f.Check},
-		{fate, FateTone(f.Worst())},
+		{string(f.Worst()), FateTone(f.Worst())},
 		{Text: f.Object.Namespace},
 		{Text: f.Object.Kind + "/" + f.Object.Name},
 	}
@@ -78,7 +74,11 @@ func (p *Page) findingRow(f finding.Finding) Row {
 	if f.Accepted != "" {
 		return Row{Cells: cells, Notes: []Cell{{f.Accepted, Quiet}}}
 	}
-	return Row{Cells: cells, Notes: append(Cells(f.Message), describeAffected(f.Affects)...), Command: f.Remedy}
+	notes := Cells(f.Message)
+	if timing := f.Timing(); timing != "" && !p.NoFates && !p.untimed {
+		notes = append(notes, Cell{timing, Quiet})
+	}
+	return Row{Cells: cells, Notes: append(notes, describeAffected(f.Affects)...), Command: f.Remedy}
 }
 
 func describeAffected(affects []finding.Affected) []Cell {

@@ -65,7 +65,7 @@ func TestWideAndHeaderlessListEveryFindingUncut(t *testing.T) {
 
 func TestTableLeadsWithTheWorseFate(t *testing.T) {
 	outcome := finding.Outcome{Fate: finding.Kept, Eventually: finding.Deleted}
-	if out := written(Page{}, []finding.Finding{{Outcome: outcome}}); !strings.Contains(out, "deleted (now kept)") {
+	if out := written(Page{}, []finding.Finding{{Outcome: outcome}}); !strings.Contains(out, " deleted  ") || !strings.Contains(out, "It stays for now. Once") {
 		t.Errorf("got:\n%s", out)
 	}
 }

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"iter"
 	"strings"
 
 	"github.com/mitchellh/go-wordwrap"
@@ -56,7 +57,9 @@ type Page struct {
 	// NoFates leaves the FATE column out of findings, for checks that predict no deletion.
 	NoFates bool
 
-	err error
+	// untimed leaves the timing out of findings about a change that has not been made, for which there is no "now".
+	untimed bool
+	err     error
 }
 
 // Err is the first error in writing.
@@ -79,13 +82,18 @@ func (p *Page) Say(paragraph string) { p.Indent(0, Cell{Text: paragraph}) }
 
 // Indent writes an indented paragraph, wrapped to the terminal.
 func (p *Page) Indent(columns int, paragraph Cell) {
-	body := text.Printable(paragraph.Text)
-	if room := p.Width - columns; room > 0 {
-		body = wordwrap.WrapString(body, uint(room))
-	}
-	for line := range strings.SplitSeq(body, "\n") {
+	for line := range wrapped(paragraph.Text, p.Width-columns) {
 		p.write(strings.Repeat(" ", columns) + p.paint(paragraph.Tone, line) + "\n")
 	}
+}
+
+// wrapped escapes a paragraph, and breaks it into lines if there is room for any.
+func wrapped(paragraph string, room int) iter.Seq[string] {
+	body := text.Printable(paragraph)
+	if room > 0 {
+		body = wordwrap.WrapString(body, uint(room))
+	}
+	return strings.SplitSeq(body, "\n")
 }
 
 // Command writes an indented command, never wrapped, so that it can be pasted.

@@ -76,8 +76,11 @@ func (p *Page) change(same []*plan.Change) {
 		p.Line(Cell{Text: "  "}, line)
 	}
 	if c.Fate != nil {
-		p.Line(Cell{Text: "  fate: "}, Cell{c.Fate.Before.String(), FateTone(c.Fate.Before.Worst())},
-			Cell{Text: " → "}, Cell{c.Fate.After.String(), FateTone(c.Fate.After.Worst())})
+		before, after := c.Fate.Before.Worst(), c.Fate.After.Worst()
+		if before == after { // only the timing changes, as when a finalizer is removed
+			before, after = c.Fate.Before.Fate, c.Fate.After.Fate
+		}
+		p.Line(Cell{Text: "  fate: "}, Cell{string(before), FateTone(before)}, Cell{Text: " → "}, Cell{string(after), FateTone(after)})
 	}
 	for _, warning := range c.Warnings {
 		p.Indent(2, Cell{"Warning: " + warning, Caution})

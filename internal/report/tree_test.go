@@ -77,7 +77,7 @@ func TestHostileNamesStayText(t *testing.T) {
 		line string
 	}{
 		"tree":   {func(p *report.Page) { p.Tree(down) }, `Node a.*|└─ Secret s/a.*`},
-		"impact": {func(p *report.Page) { p.Impact(result) }, `([A-Z]|deleted|  Secret).*|`},
+		"impact": {func(p *report.Page) { p.Impact(result) }, `deleted  .*`},
 		"why":    {func(p *report.Page) { p.Causes([]report.Cause{cause}) }, `1\. .*|   .*`},
 		"json":   {func(p *report.Page) { _ = report.JSON(p.Out, down) }, ` *["{}\]].*`},
 		"dot": {

@@ -52,6 +52,15 @@ func (r *Reading) gapOf(scope inventory.Scope, err error) inventory.Gap {
 	return live.GapOf(r.Catalog.ResourceName(scope.GroupKind), scope.Namespace, err)
 }
 
+// Peek reads a detail on which no outcome depends: of those objects, and of all in those scopes. It returns
+// records of its own, and leaves the inventory and its gaps as they are.
+func (r *Reading) Peek(ctx context.Context, need inventory.Need, objects []*inventory.Object, scopes []inventory.Scope) (read []*inventory.Object, failed []inventory.Scope) {
+	if !r.Live() || len(objects)+len(scopes) == 0 {
+		return nil, scopes
+	}
+	return r.client.Peek(ctx, r.Inventory, need, objects, scopes)
+}
+
 // Confirm asks for those names directly, with the needs' details. One that cannot be read is doubted, and is a gap.
 func (r *Reading) Confirm(ctx context.Context, keys []inventory.Key, needs []inventory.Need) error {
 	if r.Live() && len(keys) > 0 {

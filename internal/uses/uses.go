@@ -106,7 +106,22 @@ var userKinds = map[schema.GroupKind][]schema.GroupKind{
 // UserKinds are those whose objects can use one of that kind. Most kinds have none. Do not change the slice.
 func UserKinds(used schema.GroupKind) []schema.GroupKind { return userKinds[used] }
 
-// CrossesNamespaces reports whether objects of that kind can name one in another namespace.
-func CrossesNamespaces(user schema.GroupKind) bool {
-	return user.Group == gatewayGroup || user.Group == rbacGroup
+var grantKind = schema.GroupKind{Group: gatewayGroup, Kind: "ReferenceGrant"}
+
+// MayCross reports whether users of that kind can name, from other namespaces, the objects of a kind in a namespace.
+func MayCross(inv *inventory.Inventory, user schema.GroupKind, used inventory.Scope) bool {
+	switch {
+	case user.Group == rbacGroup:
+		return used.GroupKind != roleKind
+	case user.Group != gatewayGroup:
+		return false
+	case used.GroupKind == gatewayKind:
+		return true
+	}
+	for grant := range inv.EachOfKind(grantKind) {
+		if grant.Namespace == used.Namespace {
+			return true
+		}
+	}
+	return false
 }

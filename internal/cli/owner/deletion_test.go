@@ -84,7 +84,7 @@ func TestOtherNamespacesAreReadOnlyWhenTheAnswerLeadsThere(t *testing.T) {
 			if request.Method != http.MethodGet {
 				t.Errorf("%s sent a %s", test.command, request.Method)
 			}
-			if request.Resource == "secrets" || request.Namespace != "" {
+			if request.IsList() && (request.Resource == "secrets" || request.Namespace != "") {
 				listed[request.Namespace] = true
 			}
 		}

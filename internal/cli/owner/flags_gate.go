@@ -2,16 +2,11 @@ package owner
 
 import (
 	"errors"
-	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubectl-owner/kubectl-owner/internal/finding"
 	"github.com/kubectl-owner/kubectl-owner/internal/gate"
-	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
-	"github.com/kubectl-owner/kubectl-owner/internal/report"
-	"github.com/kubectl-owner/kubectl-owner/internal/text"
 )
 
 // addGateFlags adds the flags of every command that passes or stops a change.
@@ -28,28 +23,4 @@ func addGateFlags(cmd *cobra.Command, options *gate.Options) {
 		options.MaxDeletions = &limit
 		return nil
 	})
-}
-
-// gateVerdict ends the sentence that says what a change reaches.
-func gateVerdict(r *report.Report, reachesAny bool) string {
-	var failures, accepted int
-	for _, f := range r.Findings {
-		if f.Accepted != "" {
-			accepted++
-		} else if f.Severity == finding.Error {
-			failures++
-		}
-	}
-	switch {
-	case failures > 0:
-		return ". Do not run it: " + text.Count(failures, "error") + "."
-	case slices.ContainsFunc(r.Gaps, func(gap inventory.Gap) bool { return gap.Accepted == "" }):
-		return ", of what could be read and foreseen. That does not show it to be safe."
-	case accepted+len(r.Gaps) > 0:
-		return ". You have allowed every loss."
-	case reachesAny:
-		return ". None is someone else's, or protected."
-	default:
-		return "."
-	}
 }

@@ -2,7 +2,6 @@ package owner
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strconv"
 
@@ -153,27 +152,11 @@ func (o *helmCheckOptions) print(document helmCheckDocument, op helm.Operation) 
 	if o.output.Structured() {
 		return o.output.Print(document)
 	}
-	page, prose := o.output.Page(), o.output.Prose()
-	summary := "'" + op.Command + "' would delete nothing"
-	if len(document.Objects)+len(document.Outside) > 0 {
-		page.Impact(document.Impact)
-		prose.Blank()
-		summary = "'" + op.Command + "' would delete no object"
-	}
-	if len(document.Objects) > 0 {
-		summary = "'" + op.Command + "' would reach " + report.ImpactTally(document.Impact)
-	}
-	if len(document.Findings) > 0 {
-		prose.Findings(document.Findings)
-		prose.Blank()
-	}
+	var notes []string
 	for _, hook := range document.Hooks {
 		if hook.Harmless() {
-			prose.Say("The " + hook.String() + ".")
+			notes = append(notes, "The "+hook.String()+".")
 		}
 	}
-	prose.Gaps(document.Report.Gaps)
-	prose.Say(summary + gateVerdict(document.Report, len(document.Objects) > 0))
-	prose.DataVerdict(document.Impact, document.LowerBound)
-	return errors.Join(page.Err(), prose.Err())
+	return document.write(o.output.Page(), o.output.Prose(), report.Cascade{Subject: "'" + op.Command + "'", Notes: notes})
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/kubectl-owner/kubectl-owner/internal/cli"
 	"github.com/kubectl-owner/kubectl-owner/internal/engine"
 	"github.com/kubectl-owner/kubectl-owner/internal/predict"
+	"github.com/kubectl-owner/kubectl-owner/internal/report"
 	"github.com/kubectl-owner/kubectl-owner/internal/text"
 )
 
@@ -88,7 +89,7 @@ func (o *impactOptions) run(cmd *cobra.Command, args []string) error {
 	if o.output.Structured() {
 		err = o.output.Print(document)
 	} else {
-		err = document.write(o.output.Page(), o.output.Prose(), "The delete", " Nothing was changed.")
+		err = document.write(o.output.Page(), o.output.Prose(), report.Cascade{Subject: "the delete", NoGate: true, Closing: "Nothing was changed."})
 	}
 	if err != nil {
 		return err

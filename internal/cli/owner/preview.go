@@ -1,7 +1,6 @@
 package owner
 
 import (
-	"errors"
 	"slices"
 	"time"
 
@@ -12,7 +11,6 @@ import (
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/report"
 	"github.com/kubectl-owner/kubectl-owner/internal/source/input"
-	"github.com/kubectl-owner/kubectl-owner/internal/text"
 )
 
 func newPreview(env *cli.Env) *cobra.Command {
@@ -92,12 +90,7 @@ func (f *previewFlags) finish(previewed *engine.Previewed, err error) error {
 	if f.output.Structured() {
 		err = f.output.Print(document)
 	} else {
-		page, prose := f.output.Page(), f.output.Prose()
-		page.Impact(document.Impact)
-		prose.Findings(document.Findings)
-		prose.Gaps(document.Report.Gaps)
-		prose.Say(text.Capital(previewed.Subject) + " would reach " + report.ImpactTally(document.Impact) + gateVerdict(document.Report, len(document.Objects) > 0))
-		err = errors.Join(page.Err(), prose.Err())
+		err = document.write(f.output.Page(), f.output.Prose(), report.Cascade{Subject: previewed.Subject})
 	}
 	if err != nil {
 		return err

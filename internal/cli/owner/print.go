@@ -50,18 +50,9 @@ func newImpactDocument(env *cli.Env, impacted *engine.Impacted) impactDocument {
 	return impactDocument{Report: newReport(env, impacted.Answer), LowerBound: len(impacted.Gaps) > 0, Impact: impacted.Impact}
 }
 
-// write ends with a sentence of which the subject is given, and then the closing.
-func (d impactDocument) write(page, prose *report.Page, subject, closing string) error {
-	page.Impact(d.Impact)
-	if prose.Out == page.Out {
-		prose.Blank()
-	}
-	prose.Gaps(d.Report.Gaps)
-	summary := subject + " reaches " + report.ImpactTally(d.Impact) + "."
-	if d.LowerBound {
-		summary += " That is a lower bound."
-	}
-	prose.Say(summary + closing)
-	prose.DataVerdict(d.Impact, d.LowerBound)
+// write draws the cascade and its verdict, in the words that c gives.
+func (d impactDocument) write(page, prose *report.Page, c report.Cascade) error {
+	c.Impact, c.Report = d.Impact, d.Report
+	page.Cascade(prose, c)
 	return errors.Join(page.Err(), prose.Err())
 }

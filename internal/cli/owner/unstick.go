@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubectl-owner/kubectl-owner/internal/cli"
 	"github.com/kubectl-owner/kubectl-owner/internal/engine"
+	"github.com/kubectl-owner/kubectl-owner/internal/report"
 	"github.com/kubectl-owner/kubectl-owner/internal/selection"
 )
 
@@ -79,7 +80,7 @@ func (o *unstickOptions) run(cmd *cobra.Command, args []string) error {
 	case !o.output.Structured() || !o.writes.Yes && o.source.Env.Interactive():
 		prose.Say("Once finalizer " + o.finalizer + " is removed:")
 		prose.Blank()
-		if err := document.write(prose, prose, "The removal", ""); err != nil {
+		if err := document.write(prose, prose, report.Cascade{Subject: "The removal", NoGate: true}); err != nil {
 			return err
 		}
 		prose.Blank()
