@@ -32,6 +32,7 @@ type SyncRequest struct {
 
 var applicationKinds = []schema.GroupKind{
 	{Group: "argoproj.io", Kind: "Application"},
+	{Group: "argoproj.io", Kind: "ApplicationSet"},
 	{Group: "kustomize.toolkit.fluxcd.io", Kind: "Kustomization"},
 	{Group: "helm.toolkit.fluxcd.io", Kind: "HelmRelease"},
 }
@@ -108,7 +109,7 @@ func (r SyncRequest) named(inv *inventory.Inventory) (*inventory.Object, error) 
 	}
 	application, err := target.Find(inv, r.Namespace)
 	if err == nil && !slices.Contains(applicationKinds, application.GroupKind()) {
-		err = fmt.Errorf("%s is no Argo CD Application, Flux Kustomization or HelmRelease", application)
+		err = fmt.Errorf("%s is no Application or ApplicationSet of Argo CD, and no Kustomization or HelmRelease of Flux", application)
 	}
 	return application, err
 }

@@ -19,9 +19,10 @@ type row struct {
 	measure func(*bench)
 }
 
-// The helm row is first, before the large cluster is there to disturb it. The last two add objects.
+// The first two have clusters of their own, and come before the large one is there to disturb them. The last two add objects.
 var rows = []row{
-	{"helm", (*bench).helm}, {"loopback", (*bench).loopback}, {"link", (*bench).slowLink}, {"namespace", (*bench).oneNamespace},
+	{"helm", (*bench).helm}, {"preview", (*bench).preview},
+	{"loopback", (*bench).loopback}, {"link", (*bench).slowLink}, {"namespace", (*bench).oneNamespace},
 	{"json", (*bench).jsonDump}, {"yaml", (*bench).yamlDump}, {"snapshot", (*bench).snapshot}, {"findings", (*bench).findings}, {"fix", (*bench).fix},
 }
 

@@ -68,19 +68,23 @@ func definitions() string {
 	var all strings.Builder
 	for _, group := range operators.Groups {
 		for _, kind := range operators.Kinds {
-			fmt.Fprintf(&all, `---
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: %[3]ss.%[1]s}
-spec:
-  group: %[1]s
-  scope: Namespaced
-  names: {kind: %[2]s, plural: %[3]ss}
-  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]
-`, group, kind, strings.ToLower(kind))
+			all.WriteString(definition(group, "v1", kind))
 		}
 	}
 	return all.String()
+}
+
+func definition(group, version, kind string) string {
+	return fmt.Sprintf(`---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: %[4]ss.%[1]s}
+spec:
+  group: %[1]s
+  scope: Namespaced
+  names: {kind: %[3]s, plural: %[4]ss}
+  versions: [{name: %[2]s, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]
+`, group, version, kind, strings.ToLower(kind))
 }
 
 func render(t testcluster.T) string {
