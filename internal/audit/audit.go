@@ -34,6 +34,7 @@ var families = []family{
 	storage,
 	tokens,
 	helmReleases,
+	managers,
 	legacyHosts,
 }
 
@@ -107,6 +108,9 @@ func (o Options) Needs() []inventory.Need {
 			needs = append(needs, f.needs...)
 		}
 	}
+	if o.RunsHelm() && !o.runsAny(helmReleases) {
+		needs = append(needs, helmReleases.needs...)
+	}
 	return needs
 }
 
@@ -120,6 +124,8 @@ type Result struct {
 	Gaps []inventory.Gap
 	// Undecided are objects with an owner that was neither seen nor proved absent.
 	Undecided []*inventory.Object
+	// Managers are the applications and Helm records on which findings rest, whether or not they exist.
+	Managers []inventory.Key
 
 	Graph *graph.Graph
 	// Prediction is what happens if nobody acts.

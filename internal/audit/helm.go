@@ -8,7 +8,7 @@ import (
 var helmReleases = family{checks: helm.Checks, needs: helm.Needs(), run: (*pass).checkReleases}
 
 // RunsHelm reports whether any check reads Helm's records.
-func (o Options) RunsHelm() bool { return o.runsAny(helmReleases) }
+func (o Options) RunsHelm() bool { return o.runsAny(helmReleases) || o.namesGitOpsCheck() }
 
 func (p *pass) checkReleases() {
 	ix := helm.NewIndex(p.inv)

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
+	"github.com/kubectl-owner/kubectl-owner/internal/gitops"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
 
@@ -30,6 +31,10 @@ func RaceBehind(inv *inventory.Inventory, f finding.Finding) Race {
 		return NoRace
 	case OwnerVersionUnserved, OwnerCycle:
 		return ListSkew
+	case gitops.Contested, gitops.ManagerGone:
+		if f.Severity == finding.Info { // an ordinary state, not worth a wait in every audit
+			return ListSkew
+		}
 	case DeletionBlocked:
 		if o := inv.Get(f.Object.Key()); o != nil && o.Terminating() && inv.ReadAt.Sub(*o.Deleted) > longStuck {
 			return NoRace

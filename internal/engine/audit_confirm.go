@@ -161,6 +161,9 @@ func (found *inspection) suspects(undecidedToo bool) suspects {
 			add(parent)
 		}
 	}
+	for _, manager := range found.result.Managers {
+		add(manager)
+	}
 	if undecidedToo {
 		for _, o := range found.result.Undecided {
 			add(o.Key())

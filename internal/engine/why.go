@@ -74,10 +74,10 @@ func explain(model *predict.Model, root *inventory.Object) *Explained {
 		Selects: func(key inventory.Key, _ inventory.Pairs) bool { return key == root.Key() },
 	})
 	p := result.Prediction
-	blockage := p.Blockage(root)
+	blockage, waits := p.Blockage(root), tree.Waits(p.Prediction, root)
 	e := &Explained{
 		Answer: answerOn(model.Inventory(), result.Findings, append(result.Gaps, p.GapsOf(root)...)...),
-		Object: root, Causes: withRemedies(model, p, blockage), Forever: blockage.Forever, Waits: tree.Waits(p.Prediction, root),
+		Object: root, Causes: withStalls(model, withRemedies(model, p, blockage), waits), Forever: blockage.Forever, Waits: waits,
 	}
 	held := root
 	if len(e.Causes) > 0 {

@@ -15,6 +15,7 @@ const (
 	Webhook          CauseKind = "admission-webhook"  // the same, of one that answers
 	UpdateRefused    CauseKind = "update-refused"     // a dry run shows that the finalizer cannot be removed
 	BrokenDependent  CauseKind = "blocking-dependent" // it blocks its owner, and the collector will not touch it
+	Stalled          CauseKind = "application"        // a GitOps controller does not get on with deleting its application
 	Deadlock         CauseKind = "cycle"
 	InUse            CauseKind = "in-use" // a claim's Pod, or a volume's claim, that nothing deletes
 	Kubelet          CauseKind = "kubelet"
@@ -99,6 +100,8 @@ func (c Cause) String() string {
 			return c.Object.String() + " waits for itself, in a cycle"
 		}
 		return c.Object.String() + " and " + c.Via.String() + " wait for each other, in a cycle" + detail
+	case Stalled:
+		return c.Object.String() + " does not finish deleting: " + c.Detail
 	case InUse:
 		return c.Object.String() + " still uses " + c.Via.String()
 	case Reported:

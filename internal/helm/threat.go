@@ -9,8 +9,16 @@ import (
 
 // threat names the commands by which a release would delete an object that it lists.
 func threat(o *inventory.Object, c claim) string {
+	release, commands := c.release(), deletingCommands(o, c)
+	if len(commands) == 0 {
+		return "Only its resource policy protects it from " + release.String() + ", and '" + release.command(Upgrade) +
+			"' to a chart with it would take it back."
+	}
+	return "It would be deleted " + strings.Join(commands, ", or ") + "."
+}
+
+func deletingCommands(o *inventory.Object, c claim) (commands []string) {
 	release := c.release()
-	var commands []string
 	if c.in(release.lastDeployed()) != nil && !keptOnUpdate(o) {
 		commands = append(commands, "by '"+release.command(Upgrade)+"' to a chart without it")
 	}
@@ -20,11 +28,7 @@ func threat(o *inventory.Object, c claim) string {
 	if entry := c.in(release.newest((*revision).readable)); entry != nil && !entry.Keep && !release.uninstalled() {
 		commands = append(commands, "by '"+release.command(Uninstall)+"'")
 	}
-	if len(commands) == 0 {
-		return "Only its resource policy protects it from " + release.String() + ", and '" + release.command(Upgrade) +
-			"' to a chart with it would take it back."
-	}
-	return "It would be deleted " + strings.Join(commands, ", or ") + "."
+	return commands
 }
 
 // deletingRollback is the shortest rollback that would delete the object, if there is one.

@@ -43,7 +43,9 @@ func (p *Page) Causes(causes []Cause) {
 		}
 		for _, remedy := range first.Remedies {
 			p.Indent(3, Cell{Text: remedy.Advice})
-			p.Command(5, remedy.Command)
+			if remedy.Command != "" {
+				p.Command(5, remedy.Command)
+			}
 		}
 		causes = causes[alike:]
 	}

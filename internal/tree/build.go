@@ -80,6 +80,11 @@ func (b *builder) expand(n *Node) {
 	if b.Direction == Up {
 		b.addOwners(n, links)
 		b.addManagers(n)
+		for _, source := range n.Sources {
+			if key := source.Unread; key != nil {
+				b.Wants.Scopes = append(b.Wants.Scopes, inventory.Scope{GroupKind: key.GroupKind, Namespace: key.Namespace})
+			}
+		}
 		return
 	}
 	b.require(n.object.Namespace) // a cluster-scoped object can own objects in any

@@ -23,6 +23,8 @@ type Source struct {
 	Repository string `json:"repository"`
 	Path       string `json:"path,omitempty"`
 	Revision   string `json:"revision,omitempty"`
+	// Unread is the object that has the repository's address, if Repository only names that.
+	Unread *inventory.Key `json:"-"`
 }
 
 // Member is an object that an application lists, or tracks by its marks.

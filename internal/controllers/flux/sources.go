@@ -51,10 +51,13 @@ func sources(e *controller.Effects, application *inventory.Object, ref sourceRef
 		return nil
 	}
 	key := ref.key(application.Namespace)
+	var unread *inventory.Key
 	repository := inventory.Ref{Kind: key.Kind, Namespace: key.Namespace, Name: key.Name}.String()
 	if o := e.Inventory.Get(key); o != nil && sourceDetail.Applies(o) {
 		address, _ := controller.ReadIf(false, e, sourceDetail, o)
 		repository = cmp.Or(address, repository)
+	} else if o == nil {
+		unread = &key
 	}
-	return []controller.Source{{Repository: repository, Path: path, Revision: revision}}
+	return []controller.Source{{Repository: repository, Path: path, Revision: revision, Unread: unread}}
 }
