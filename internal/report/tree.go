@@ -1,8 +1,10 @@
 package report
 
 import (
+	"iter"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
@@ -19,25 +21,18 @@ const (
 	deepestIndent = 20
 )
 
-// twig is a line of a tree that is yet to be drawn.
-type twig struct {
-	tree.Branch
-	// note stands in for an object.
-	note  Cell
-	depth int
-	stem  string
-	last  bool
-}
-
-// treeLine is a line of a tree, before its columns are aligned. Only an object's has a node.
+// treeLine is a line of a tree, before its columns are aligned. It is a step to an object, or else a note.
 type treeLine struct {
-	lead  string
-	name  Cell
-	node  *tree.Node
-	marks []Cell
+	tree.Branch
+	lead string
+	name Cell
+	// again says that the object has been drawn, with all below it.
+	again bool
 }
 
-func (l treeLine) width() int { return utf8.RuneCountInString(l.lead + text.Printable(l.name.Text)) }
+func (l treeLine) width() int {
+	return utf8.RuneCountInString(l.lead) + utf8.RuneCountInString(text.Printable(l.name.Text))
+}
 
 // Tree draws a tree, with readiness and age if it has them. Large sets of siblings fold, unless Wide.
 func (p *Page) Tree(t *tree.Tree) {
@@ -46,51 +41,92 @@ func (p *Page) Tree(t *tree.Tree) {
 	if heading := columns.heading(); heading != nil && !p.NoHeaders {
 		p.Line(heading...)
 	}
-	for _, line := range lines {
-		p.Line(slices.Concat([]Cell{{line.lead, Quiet}, line.name}, columns.cells(line), line.marks)...)
+	var cells []Cell
+	for line := range lines {
+		cells = append(cells[:0], Cell{line.lead, Quiet}, line.name)
+		if line.To != nil {
+			after := marks(t, line.Branch)
+			if line.again {
+				after = append(after, Cell{"  (shown above)", Quiet})
+			}
+			cells = append(append(cells, columns.cells(line, len(after) > 0)...), after...)
+		}
+		p.Line(cells...)
 	}
 }
 
-func (p *Page) treeLines(t *tree.Tree) (lines []treeLine) {
-	notable := notableNodes(t)
-	drawn := make([]bool, len(t.Nodes))
-	for stack := []twig{{Branch: tree.Branch{To: t.Nodes[0]}}}; len(stack) > 0; {
-		at := stack[len(stack)-1]
-		stack = stack[:len(stack)-1]
-		lead, stem := at.lines()
-		if at.To == nil {
-			lines = append(lines, treeLine{lead: lead, name: at.note})
-			continue
-		}
-		line := treeLine{lead, Cell{Text: shortName(t, at.To)}, at.To, marks(t, at.Branch)}
-		switch {
-		case at.Link != nil && at.Link.Relation == tree.Uses: // what it owns in turn is beside the point
-		case drawn[at.To.ID]:
-			line.marks = append(line.marks, Cell{"  (shown above)", Quiet})
-		default:
-			drawn[at.To.ID] = true
-			twigs := append(notes(t, at.To), p.twigs(at.To.Branches, notable)...)
-			for i, next := range slices.Backward(twigs) {
-				next.depth, next.stem, next.last = at.depth+1, stem, i == len(twigs)-1
-				stack = append(stack, next)
+// siblings are the lines that have yet to be drawn below one object.
+type siblings struct {
+	notes []Cell
+	kinds []kindOfSiblings
+	// stem precedes them all.
+	stem string
+}
+
+// kindOfSiblings are those of one kind, and the line that counts the rest of them, if they are folded.
+type kindOfSiblings struct {
+	shown  []tree.Branch
+	folded string
+}
+
+func (s *siblings) empty() bool { return len(s.notes)+len(s.kinds) == 0 }
+
+func (s *siblings) take() (line treeLine) {
+	if len(s.notes) > 0 {
+		line.name, s.notes = s.notes[0], s.notes[1:]
+		return line
+	}
+	kind := &s.kinds[0]
+	if len(kind.shown) > 0 {
+		line.Branch, kind.shown = kind.shown[0], kind.shown[1:]
+	} else {
+		line.name, kind.folded = Cell{kind.folded, Strong}, ""
+	}
+	if len(kind.shown) == 0 && kind.folded == "" {
+		s.kinds = s.kinds[1:]
+	}
+	return line
+}
+
+// treeLines walks without recursion, since a chain of owners can be of any length.
+func (p *Page) treeLines(t *tree.Tree) iter.Seq[treeLine] {
+	notable := sync.OnceValue(func() []bool { return notableNodes(t) })
+	return func(yield func(treeLine) bool) {
+		drawn := make([]bool, len(t.Nodes))
+		for stack := []siblings{{kinds: []kindOfSiblings{{shown: []tree.Branch{{To: t.Nodes[0]}}}}}}; len(stack) > 0; {
+			depth := len(stack) - 1
+			if stack[depth].empty() {
+				stack = stack[:depth]
+				continue
+			}
+			line, stem := stack[depth].take(), stack[depth].stem
+			lead, below := joints(depth, stack[depth].empty())
+			if line.lead = stem + lead; line.To != nil {
+				line.name.Text = shortName(t, line.To)
+				used := line.Link != nil && line.Link.Relation == tree.Uses // what it owns in turn is beside the point
+				if line.again = !used && drawn[line.To.ID]; !used && !line.again {
+					drawn[line.To.ID] = true
+					stack = append(stack, siblings{notes(t, line.To), p.byKind(line.To.Branches, notable), stem + below})
+				}
+			}
+			if !yield(line) {
+				return
 			}
 		}
-		lines = append(lines, line)
 	}
-	return lines
 }
 
-// notes are the twigs that lead out of the cluster: up to an application's repositories, or down to the cluster that it deploys to.
-func notes(t *tree.Tree, n *tree.Node) (twigs []twig) {
+// notes are the lines that lead out of the cluster: up to an application's repositories, or down to the cluster that it deploys to.
+func notes(t *tree.Tree, n *tree.Node) (lines []Cell) {
 	if t.Direction == tree.Down && n.Cluster != "" {
-		return []twig{{note: Cell{"its objects are in another cluster, " + n.Cluster, Quiet}}}
+		return []Cell{{"its objects are in another cluster, " + n.Cluster, Quiet}}
 	}
 	for _, source := range n.Sources {
 		if t.Direction == tree.Up {
-			twigs = append(twigs, twig{note: Cell{sourceName(source), Strong}})
+			lines = append(lines, Cell{sourceName(source), Strong})
 		}
 	}
-	return twigs
+	return lines
 }
 
 func sourceName(source controller.Source) string {
@@ -104,57 +140,53 @@ func sourceName(source controller.Source) string {
 	return name
 }
 
-// lines are what precedes the twig, and what precedes all that grows from it.
-func (t twig) lines() (lead, stem string) {
+// joints are what joins a line to its stem, and what continues the stem below it.
+func joints(depth int, last bool) (lead, below string) {
 	switch {
-	case t.depth == 0:
+	case depth == 0:
 		return "", ""
-	case t.depth > deepestIndent:
-		return t.stem + "[depth " + text.Number(t.depth) + "] ", t.stem
-	case t.last:
-		return t.stem + "└─ ", t.stem + "   "
+	case depth > deepestIndent:
+		return "[depth " + text.Number(depth) + "] ", ""
+	case last:
+		return "└─ ", "   "
 	default:
-		return t.stem + "├─ ", t.stem + "│  "
+		return "├─ ", "│  "
 	}
 }
 
-func (p *Page) twigs(branches []tree.Branch, notable []bool) []twig {
-	var kinds []string
-	byKind := map[string][]tree.Branch{}
-	for _, b := range branches {
-		kind := b.To.Object.Kind
-		if byKind[kind] == nil {
-			kinds = append(kinds, kind)
+// byKind groups the branches, in the order in which each kind first appears.
+func (p *Page) byKind(branches []tree.Branch, notable func() []bool) (kinds []kindOfSiblings) {
+	for rest := branches; len(rest) > 0; {
+		kind, n := rest[0].To.Object.Kind, 1
+		for n < len(rest) && rest[n].To.Object.Kind == kind {
+			n++
 		}
-		byKind[kind] = append(byKind[kind], b)
+		if at := slices.IndexFunc(kinds, func(k kindOfSiblings) bool { return k.shown[0].To.Object.Kind == kind }); at >= 0 {
+			kinds[at].shown = append(kinds[at].shown, rest[:n]...)
+		} else {
+			kinds = append(kinds, kindOfSiblings{shown: rest[:n:n]})
+		}
+		rest = rest[n:]
 	}
-	var twigs []twig
-	for _, kind := range kinds {
-		shown, folded := byKind[kind], ""
-		if len(shown) > foldAbove && !p.Wide {
-			shown, folded = fold(shown, notable)
-		}
-		for _, b := range shown {
-			twigs = append(twigs, twig{Branch: b})
-		}
-		if folded != "" {
-			twigs = append(twigs, twig{note: Cell{folded, Strong}})
+	for i, kind := range kinds {
+		if len(kind.shown) > foldAbove && !p.Wide {
+			kinds[i].shown, kinds[i].folded = fold(kind.shown, notable())
 		}
 	}
-	return twigs
+	return kinds
 }
 
 // fold keeps the siblings that most deserve a look, and counts the others.
-func fold(siblings []tree.Branch, notable []bool) (shown []tree.Branch, rest string) {
+func fold(alike []tree.Branch, notable []bool) (shown []tree.Branch, rest string) {
 	var marked, plain []tree.Branch
-	for _, b := range siblings {
+	for _, b := range alike {
 		if notable[b.To.ID] {
 			marked = append(marked, b)
 		} else {
 			plain = append(plain, b)
 		}
 	}
-	rest = "… " + text.Count(len(siblings)-siblingsShown, "more "+siblings[0].To.Object.Kind)
+	rest = "… " + text.Count(len(alike)-siblingsShown, "more "+alike[0].To.Object.Kind)
 	if hidden := len(marked) - siblingsShown; hidden > 0 {
 		rest += ", " + text.Number(hidden) + " with marks"
 	}

@@ -2,6 +2,8 @@ package report
 
 import (
 	"cmp"
+	"iter"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/duration"
@@ -20,17 +22,20 @@ type treeColumns struct {
 	name, status, age int
 }
 
-func newTreeColumns(t *tree.Tree, lines []treeLine) treeColumns {
+func newTreeColumns(t *tree.Tree, lines iter.Seq[treeLine]) treeColumns {
 	c := treeColumns{tree: t}
-	for _, line := range lines {
-		if line.node == nil {
+	if !slices.ContainsFunc(t.Nodes, func(n *tree.Node) bool { return n.Readiness.Status != "" || c.ageOf(n) != "" }) {
+		return c
+	}
+	for line := range lines {
+		if line.To == nil {
 			continue
 		}
 		c.name = max(c.name, min(line.width(), widestTreeName), len("OBJECT"))
-		if status := line.node.Readiness.Status; status != "" {
+		if status := line.To.Readiness.Status; status != "" {
 			c.status = max(c.status, len(status), len("STATUS"))
 		}
-		if age := c.ageOf(line.node); age != "" {
+		if age := c.ageOf(line.To); age != "" {
 			c.age = max(c.age, len(age), len("AGE"))
 		}
 	}
@@ -53,12 +58,9 @@ func (c treeColumns) heading() []Cell {
 }
 
 // cells are what stands between a line's name and its marks.
-func (c treeColumns) cells(line treeLine) []Cell {
-	if line.node == nil {
-		return nil
-	}
-	status := line.node.Readiness.Status
-	return c.aligned(line.width(), Cell{cmp.Or(string(status), "-"), readinessTones[status]}, Cell{Text: cmp.Or(c.ageOf(line.node), "-")}, len(line.marks) > 0)
+func (c treeColumns) cells(line treeLine, followed bool) []Cell {
+	status := line.To.Readiness.Status
+	return c.aligned(line.width(), Cell{cmp.Or(string(status), "-"), readinessTones[status]}, Cell{Text: cmp.Or(c.ageOf(line.To), "-")}, followed)
 }
 
 func (c treeColumns) aligned(nameWidth int, status, age Cell, followed bool) (cells []Cell) {

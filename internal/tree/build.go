@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
@@ -53,7 +54,7 @@ func Build(model *predict.Model, root *inventory.Object, options Options) *Tree 
 		contents = slices.SortedFunc(slices.Values(b.graph.Contents(root)), inventory.CompareObjects)
 	}
 	for _, o := range contents {
-		b.node(o.Ref(), o)
+		b.node(o)
 	}
 	for i := 0; i < len(b.Nodes); i++ { //nolint:intrange // the list grows as it is walked
 		if n := b.Nodes[i]; n.Exists {
@@ -71,14 +72,14 @@ func Build(model *predict.Model, root *inventory.Object, options Options) *Tree 
 }
 
 func (b *builder) expand(n *Node) {
-	links := b.graph.Links(n.object)
-	n.Shared = slices.ContainsFunc(links, func(l graph.Link) bool { return l.Ref.UID != links[0].Ref.UID })
+	owners := n.object.Owners
+	n.Shared = slices.ContainsFunc(owners, func(ref metav1.OwnerReference) bool { return ref.UID != owners[0].UID })
 	application := b.application(n.object)
 	if application != nil {
 		n.Sources, n.Cluster = application.Sources, application.Elsewhere
 	}
 	if b.Direction == Up {
-		b.addOwners(n, links)
+		b.addOwners(n)
 		b.addManagers(n)
 		for _, source := range n.Sources {
 			if key := source.Unread; key != nil {
@@ -107,13 +108,23 @@ func (b *builder) require(namespace string) {
 }
 
 func (b *builder) addDependents(n *Node) {
-	for _, o := range slices.SortedFunc(slices.Values(b.graph.Dependents(n.object)), inventory.CompareObjects) {
+	dependents := slices.Clone(b.graph.Dependents(n.object))
+	slices.SortFunc(dependents, inventory.CompareObjects)
+	n.Branches, b.Nodes, b.Edges = slices.Grow(n.Branches, len(dependents)), slices.Grow(b.Nodes, len(dependents)), slices.Grow(b.Edges, len(dependents))
+	add := func(o *inventory.Object, l graph.Link) {
+		dependent := b.node(o)
+		n.Branches = append(n.Branches, Branch{Edge: b.edge(n, dependent, l), To: dependent})
+	}
+	for _, o := range dependents {
+		if len(o.Owners) == 1 {
+			add(o, b.graph.Resolve(o, o.Owners[0]))
+			continue
+		}
 		if b.linksTo[o] == nil {
 			b.linksTo[o] = byBearer(b.graph.Links(o))
 		}
 		for _, l := range b.linksTo[o][n.object] {
-			dependent := b.node(o.Ref(), o)
-			n.Branches = append(n.Branches, Branch{Edge: b.edge(n, dependent, l), To: dependent})
+			add(o, l)
 		}
 	}
 }
@@ -126,13 +137,13 @@ func byBearer(links []graph.Link) map[*inventory.Object][]graph.Link {
 	return grouped
 }
 
-func (b *builder) addOwners(n *Node, links []graph.Link) {
-	for _, l := range links {
+func (b *builder) addOwners(n *Node) {
+	for _, l := range b.graph.Links(n.object) {
 		var owner *Node
 		if l.Bearer != nil {
-			owner = b.node(l.Bearer.Ref(), l.Bearer)
+			owner = b.node(l.Bearer)
 		} else {
-			owner = b.node(l.Named(), nil)
+			owner = b.absent(l.Named())
 		}
 		if l.Class == graph.Unknown {
 			b.Gaps = append(b.Gaps, b.graph.Gap(n.object, l))
@@ -170,7 +181,7 @@ func (b *builder) addContents(contents []*inventory.Object) {
 	// What is left after the first pass is on a cycle, or below one.
 	for _, onCycles := range []bool{false, true} {
 		for _, o := range contents {
-			if n := b.nodes[o.Ref()]; !reached[n.ID] && hasParent[n.ID] == onCycles {
+			if n := b.nodes[o]; !reached[n.ID] && hasParent[n.ID] == onCycles {
 				root.Branches = append(root.Branches, Branch{Link: b.link(root, n, Contains), To: n})
 				reach(n)
 			}
@@ -181,7 +192,7 @@ func (b *builder) addContents(contents []*inventory.Object) {
 func (b *builder) markCycles() {
 	for _, cycle := range b.graph.Cycles() {
 		for _, o := range cycle {
-			if n := b.nodes[o.Ref()]; n != nil {
+			if n := b.nodes[o]; n != nil {
 				n.Cycle = true
 			}
 		}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/kubectl-owner/kubectl-owner/internal/controllers"
 	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
@@ -36,8 +38,8 @@ func (b *builder) addMembers(n *Node, application *controller.Application) {
 	}
 	byObject := func(x, y controller.Member) int { return inventory.CompareObjects(x.Object, y.Object) }
 	for _, member := range slices.SortedFunc(slices.Values(application.Members), byObject) {
-		if b.linksTo[member.Object][n.object] == nil {
-			to := b.node(member.Object.Ref(), member.Object)
+		if !slices.ContainsFunc(member.Object.Owners, func(ref metav1.OwnerReference) bool { return ref.UID == n.object.UID }) {
+			to := b.node(member.Object)
 			n.Branches = append(n.Branches, Branch{Link: b.link(n, to, relationOf(member)), To: to})
 		}
 	}
@@ -69,7 +71,7 @@ func (b *builder) addManagers(n *Node) {
 			application := b.application(candidate)
 			at := slices.IndexFunc(application.Members, func(m controller.Member) bool { return m.Object == n.object })
 			if at >= 0 {
-				manager := b.node(candidate.Ref(), candidate)
+				manager := b.node(candidate)
 				n.Branches = append(n.Branches, Branch{Link: b.link(manager, n, relationOf(application.Members[at])), To: manager})
 			}
 		}

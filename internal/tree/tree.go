@@ -38,7 +38,8 @@ type Tree struct {
 	// Now is when ages are counted up to, and zero in a tree that shows none.
 	Now time.Time `json:"-"`
 
-	nodes map[inventory.Ref]*Node
+	nodes     map[*inventory.Object]*Node
+	absentees map[inventory.Ref]*Node
 }
 
 // Node is an object, or an owner that a reference names in vain.
@@ -110,30 +111,41 @@ func Waits(p *graph.Prediction, root *inventory.Object) *Tree {
 	for i := 0; i < len(t.Nodes); i++ { //nolint:intrange // the list grows as it is walked
 		n := t.Nodes[i]
 		for _, o := range p.WaitsFor(n.object) {
-			n.Branches = append(n.Branches, Branch{To: t.node(o.Ref(), o)})
+			n.Branches = append(n.Branches, Branch{To: t.node(o)})
 		}
 	}
 	return t
 }
 
 func start(root *inventory.Object, direction Direction) *Tree {
-	t := &Tree{Root: root.Ref(), Direction: direction, Edges: []*Edge{}, Links: []*Link{}, nodes: map[inventory.Ref]*Node{}}
-	t.node(root.Ref(), root)
+	t := &Tree{Root: root.Ref(), Direction: direction, Edges: []*Edge{}, Links: []*Link{}, nodes: map[*inventory.Object]*Node{}, absentees: map[inventory.Ref]*Node{}}
+	t.node(root)
 	return t
 }
 
-func (t *Tree) node(ref inventory.Ref, o *inventory.Object) *Node {
-	if n := t.nodes[ref]; n != nil {
-		return n
-	}
-	n := &Node{ID: len(t.Nodes), Object: ref, Exists: o != nil, Finalizers: []string{}, Checks: []string{}, object: o}
-	if o != nil {
-		n.Terminating, n.Finalizers = o.Terminating(), append(n.Finalizers, o.Finalizers...)
+func (t *Tree) node(o *inventory.Object) *Node {
+	if t.nodes[o] == nil {
+		n := t.add(o.Ref())
+		n.Exists, n.Terminating, n.Finalizers, n.object = true, o.Terminating(), append(n.Finalizers, o.Finalizers...), o
 		if o.Created != 0 {
 			n.Created = time.Unix(o.Created, 0).UTC()
 		}
+		t.nodes[o] = n
 	}
-	t.nodes[ref], t.Nodes = n, append(t.Nodes, n)
+	return t.nodes[o]
+}
+
+// absent is the node of a name under which no object was seen.
+func (t *Tree) absent(ref inventory.Ref) *Node {
+	if t.absentees[ref] == nil {
+		t.absentees[ref] = t.add(ref)
+	}
+	return t.absentees[ref]
+}
+
+func (t *Tree) add(ref inventory.Ref) *Node {
+	n := &Node{ID: len(t.Nodes), Object: ref, Finalizers: []string{}, Checks: []string{}}
+	t.Nodes = append(t.Nodes, n)
 	return n
 }
 
@@ -162,9 +174,15 @@ func (t *Tree) Keys() map[inventory.Key]bool {
 
 // Mark puts findings on their objects.
 func (t *Tree) Mark(findings []finding.Finding) {
+	byObject := map[inventory.Ref][]finding.Finding{}
 	for _, f := range findings {
-		if n := t.nodes[f.Object]; n != nil && !slices.Contains(n.Checks, f.Check) {
-			n.Checks = append(n.Checks, f.Check)
+		byObject[f.Object] = append(byObject[f.Object], f)
+	}
+	for _, n := range t.Nodes {
+		for _, f := range byObject[n.Object] {
+			if !slices.Contains(n.Checks, f.Check) {
+				n.Checks = append(n.Checks, f.Check)
+			}
 			if f.Severity.Rank() > n.Severity.Rank() {
 				n.Severity = f.Severity
 			}

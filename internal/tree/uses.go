@@ -51,13 +51,15 @@ func (b *builder) used(n *Node) (keys []inventory.Key) {
 
 func (b *builder) use(view *controller.View, user *Node, key inventory.Key) Branch {
 	o, unseen := view.Lookup(key)
-	ref := inventory.Ref{APIVersion: key.WithVersion("v1").GroupVersion().String(), Kind: key.Kind, Namespace: key.Namespace, Name: key.Name}
-	if o != nil {
-		ref = o.Ref()
-	} else if unseen != nil {
+	if unseen != nil {
 		b.Wants.Scopes = append(b.Wants.Scopes, inventory.Scope{GroupKind: unseen.GroupKind, Namespace: unseen.Namespace})
 	}
-	to := b.node(ref, o)
+	var to *Node
+	if o != nil {
+		to = b.node(o)
+	} else {
+		to = b.absent(inventory.Ref{APIVersion: key.WithVersion("v1").GroupVersion().String(), Kind: key.Kind, Namespace: key.Namespace, Name: key.Name})
+	}
 	link := b.link(user, to, Uses)
 	link.Absent = o == nil && unseen == nil
 	return Branch{Link: link, To: to}
