@@ -31,19 +31,34 @@ func TransferToApplication(ctx context.Context, from source.Source, scope Scope,
 		return Answer{}, nil, err
 	}
 	answer := Answer{Inventory: reading.Inventory}
-	transfer, err := Predict(ctx, reading, func(model *predict.Model) (*gitops.Transfer, error) {
+	ask := func(model *predict.Model) (*gitops.Transfer, error) {
 		objects := selected.Objects(reading.Inventory)
 		if scope.Labels != nil && !scope.Labels.Empty() { // a workload's labels also select its Pods, which go with it
 			objects = slices.DeleteFunc(objects, func(o *inventory.Object) bool { return len(o.Owners) > 0 })
 		}
 		answer.Covered = len(objects)
 		return gitops.NewIndex(model).Transfer(objects, to)
-	})
+	}
+	transfer, err := Predict(ctx, reading, ask)
+	if err == nil && readRepositories(ctx, reading, transfer.Places) {
+		transfer, err = Predict(ctx, reading, ask)
+	}
 	if err != nil {
 		return Answer{}, nil, err
 	}
 	answer.Gaps = slices.Concat(gaps, transfer.Gaps, gapsHiding(reading.Inventory, scope))
 	return answer, transfer, nil
+}
+
+// readRepositories reads the objects that hold the places' addresses, and reports whether there were any.
+func readRepositories(ctx context.Context, reading *source.Reading, places []gitops.Place) bool {
+	var keys []inventory.Key
+	for _, place := range places {
+		if place.Unread != nil {
+			keys = append(keys, *place.Unread)
+		}
+	}
+	return len(keys) > 0 && reading.Confirm(ctx, keys, nil) == nil // without one, its name stands in for the address
 }
 
 // readManagers lists all that may have the objects in its manifests. Where the cluster's list is refused, it lists the namespaces that are named.

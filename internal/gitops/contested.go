@@ -33,7 +33,12 @@ func (ix *Index) contested(o *inventory.Object) []Finding {
 	var threats []threat
 	for _, m := range memberships {
 		names, f.Managers = append(names, m.of.String()), append(f.Managers, m.of.object.Key())
-		if threats = append(threats, m.threats(memberships)...); m.awaitsPruning() {
+		if m.Tracked {
+			threats = append(m.threats(memberships), threats...)
+		} else {
+			threats = append(threats, m.threats(memberships)...)
+		}
+		if m.awaitsPruning() {
 			f.Outcome = finding.Outcome{Fate: finding.Kept, Eventually: finding.Unknown} // whichever syncs first decides
 		}
 	}

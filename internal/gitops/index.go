@@ -4,7 +4,6 @@
 package gitops
 
 import (
-	"cmp"
 	"slices"
 	"sync"
 
@@ -82,14 +81,6 @@ func (ix *Index) add(tool *Tool, o *inventory.Object) {
 	for _, member := range described.Members {
 		ix.memberships[member.Object] = append(ix.memberships[member.Object], membership{member, a})
 	}
-}
-
-// where reads " (https://example.com/shop.git, path web)", or is empty.
-func (a *application) where() string {
-	if a == nil || len(a.Sources) != 1 {
-		return ""
-	}
-	return " (" + a.Sources[0].Repository + ", path " + cmp.Or(a.Sources[0].Path, ".") + ")"
 }
 
 // leaving reports whether the object is on its way out, so that who keeps it no longer matters.

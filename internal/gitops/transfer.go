@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/controllers"
+	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/plan"
@@ -45,7 +46,15 @@ type Step struct {
 type Transfer struct {
 	Plan  *plan.Plan
 	Steps []Step
-	Gaps  []inventory.Gap
+	// Places are where the manifests of the applications that the steps name are kept.
+	Places []Place
+	Gaps   []inventory.Gap
+}
+
+// Place is one source of one application.
+type Place struct {
+	Application       inventory.Ref `json:"application"`
+	controller.Source `json:",inline"`
 }
 
 // Destination names the application that is to keep some objects. It need not exist yet.
@@ -73,7 +82,7 @@ func (d Destination) String() string { return d.Tool.Kind.Kind + " " + d.Namespa
 // another would delete them. Manifests live in a repository, and a controller undoes edits to a live object that it
 // still applies, so most of a move is commits.
 func (ix *Index) Transfer(objects []*inventory.Object, to Destination) (*Transfer, error) {
-	t := &Transfer{Plan: &plan.Plan{}, Steps: []Step{}, Gaps: ix.gaps}
+	t := &Transfer{Plan: &plan.Plan{}, Steps: []Step{}, Places: []Place{}, Gaps: ix.gaps}
 	heir := ix.applications[to.key()]
 	switch {
 	case heir == nil:
@@ -134,13 +143,13 @@ func (m *move) work() {
 		case rival.of == m.heir:
 		case rival.Listed && !rival.of.object.Terminating():
 			// The live object shows only the manifest that was applied last.
-			m.addLister(rival.of.String()+rival.of.where(), rival.of.tool.keep, rival.Tracked)
+			m.addLister(m.name(rival.of), rival.of.tool.keep, rival.Tracked)
 		case rival.Tracked:
 			trackers = append(trackers, rival)
 		}
 	}
 	for _, release := range m.ix.releases(m.object) {
-		m.addLister(releaseName(release)+" (its chart)", helmKeep, !release.Deletes)
+		m.addLister("the chart of "+releaseName(release), helmKeep, !release.Deletes)
 	}
 	if !own.Listed {
 		m.addUnseenListers()
@@ -151,6 +160,16 @@ func (m *move) work() {
 	if len(m.listers)+len(trackers) > 0 || !own.Listed || !own.Tracked && m.object.GroupKind() != graph.CRD {
 		m.addSteps(own.Listed)
 	}
+}
+
+// name names an application in a step, and notes where its manifests are.
+func (m *move) name(a *application) string {
+	if ref := a.object.Ref(); !slices.ContainsFunc(m.Places, func(p Place) bool { return p.Application == ref }) {
+		for _, source := range a.Sources {
+			m.Places = append(m.Places, Place{ref, source})
+		}
+	}
+	return a.String()
 }
 
 func (m *move) addLister(name string, mark keepMark, appliedLast bool) {
@@ -201,14 +220,17 @@ func (m *move) addSteps(heirLists bool) {
 	for _, mark := range m.marks {
 		annotations[mark.key], spelt = mark.valueFor(m.object), append(spelt, mark.yamlFor(m.object))
 	}
-	annotation, heir := "the annotation "+text.List(spelt, len(spelt)), m.to.String()+m.heir.where()
+	annotation, heir := "the annotation "+text.List(spelt, len(spelt)), m.to.String()
+	if m.heir != nil {
+		m.name(m.heir)
+	}
 	if len(m.unprotected) > 0 {
 		everywhere := slices.Clone(m.listers)
 		if heirLists {
 			everywhere = append(everywhere, heir)
 		}
-		m.step(Protect, annotations, "Commit: give them "+annotation+" in the manifests of "+text.List(everywhere, len(everywhere))+".")
-		m.step(AwaitProtected, nil, "Wait until that commit has been applied; sync or resume whatever does not apply it by itself. A manager that misses it can delete them in the next step.")
+		m.step(Protect, annotations, "Commit: give them "+annotation+" in "+text.List(everywhere, len(everywhere))+".")
+		m.step(AwaitProtected, nil, "Wait until that is applied, by hand where it is not automatic. A manager that has missed it can delete them in the next step.")
 	}
 	var edits []string
 	if !heirLists && len(m.marks) > 0 {

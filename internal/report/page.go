@@ -81,9 +81,13 @@ func (p *Page) Blank() { p.write("\n") }
 func (p *Page) Say(paragraph string) { p.Indent(0, Cell{Text: paragraph}) }
 
 // Indent writes an indented paragraph, wrapped to the terminal.
-func (p *Page) Indent(columns int, paragraph Cell) {
-	for line := range wrapped(paragraph.Text, p.Width-columns) {
-		p.write(strings.Repeat(" ", columns) + p.paint(paragraph.Tone, line) + "\n")
+func (p *Page) Indent(columns int, paragraph Cell) { p.Hang(strings.Repeat(" ", columns), paragraph) }
+
+// Hang is Indent for a paragraph whose first line starts with the lead, such as "1. ".
+func (p *Page) Hang(lead string, paragraph Cell) {
+	for line := range wrapped(paragraph.Text, p.Width-len(lead)) {
+		p.write(lead + p.paint(paragraph.Tone, line) + "\n")
+		lead = strings.Repeat(" ", len(lead))
 	}
 }
 

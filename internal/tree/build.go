@@ -201,22 +201,17 @@ func (b *builder) markCycles() {
 
 // describe gives the nodes their readiness, and completes what the tree wants read.
 func (b *builder) describe(options Options) {
-	var kinds []schema.GroupKind
 	for _, n := range b.Nodes {
-		if !n.Exists || !hasStatus(n.object.GroupKind()) {
-			continue
-		}
-		var collected bool
-		if n.Readiness, collected = readinessDetail.Of(n.object); !collected {
-			b.Wants.Bodies = append(b.Wants.Bodies, n.object)
-		}
-		if kind := n.object.GroupKind(); !slices.Contains(kinds, kind) {
-			kinds = append(kinds, kind)
+		if n.Exists && hasStatus(n.object.GroupKind()) {
+			var collected bool
+			if n.Readiness, collected = readinessDetail.Of(n.object); !collected {
+				b.Wants.Bodies = append(b.Wants.Bodies, n.object)
+			}
 		}
 	}
-	// A body is fetched once, so that one request must serve the model too.
+	// A body is fetched once, so that one request must serve both the model and the tree, in which the object may yet turn up.
 	wants, needs := b.model.Wants(), options.Needs()
-	needs[0] = needs[0].Only(kinds...)
+	needs[0] = needs[0].Only(slices.DeleteFunc(b.inv.Kinds(), func(kind schema.GroupKind) bool { return !hasStatus(kind) })...)
 	b.Wants = inventory.Wants{
 		Namespaces: append(b.Wants.Namespaces, wants.Namespaces...), Scopes: append(b.Wants.Scopes, wants.Scopes...),
 		Bodies: append(b.Wants.Bodies, wants.Bodies...), Needs: slices.Concat(wants.Needs, needs),

@@ -2,18 +2,17 @@ package owner
 
 import (
 	"context"
-	"strconv"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/cli"
 	"github.com/kubectl-owner/kubectl-owner/internal/engine"
 	"github.com/kubectl-owner/kubectl-owner/internal/gitops"
 	"github.com/kubectl-owner/kubectl-owner/internal/report"
-	"github.com/kubectl-owner/kubectl-owner/internal/text"
 )
 
 type stepsDocument struct {
 	*report.Report
-	Steps []gitops.Step `json:"steps"`
+	Steps  []gitops.Step  `json:"steps"`
+	Places []gitops.Place `json:"places"`
 }
 
 func (o *transferOptions) toApplication(ctx context.Context, tool *gitops.Tool, args []string) error {
@@ -35,7 +34,7 @@ func (o *transferOptions) toApplication(ctx context.Context, tool *gitops.Tool, 
 	if err != nil {
 		return err
 	}
-	document, pending := stepsDocument{newReport(o.source.Env, answer), transfer.Steps}, cli.ExitClean
+	document, pending := stepsDocument{newReport(o.source.Env, answer), transfer.Steps, transfer.Places}, cli.ExitClean
 	switch {
 	case answer.Covered == 0:
 		o.writes.Idle = "Nothing to change: no object matches."
@@ -53,7 +52,7 @@ func (o *transferOptions) toApplication(ctx context.Context, tool *gitops.Tool, 
 	if o.output.Structured() {
 		err = o.output.Print(document)
 	} else {
-		err = o.printSteps(document, answer.Covered)
+		err = o.printSteps(document)
 	}
 	if err != nil {
 		return err
@@ -61,20 +60,9 @@ func (o *transferOptions) toApplication(ctx context.Context, tool *gitops.Tool, 
 	return cli.Exit(applied.Code, pending, cli.FailOnNever.Code(document.Report))
 }
 
-// printSteps names a step's objects only if it is not for all of them.
-func (o *transferOptions) printSteps(d stepsDocument, objects int) error {
+func (o *transferOptions) printSteps(d stepsDocument) error {
 	page := o.output.Prose()
-	for i, step := range d.Steps {
-		names := make([]string, len(step.Objects))
-		for j, ref := range step.Objects {
-			names[j] = ref.String()
-		}
-		page.Blank()
-		page.Indent(0, report.Cell{Text: strconv.Itoa(i+1) + ". " + step.Message})
-		if i == 0 || len(names) < objects {
-			page.Indent(3, report.Cell{Text: "For " + text.List(names, len(names)) + ".", Tone: report.Quiet})
-		}
-	}
+	page.Steps(d.Steps, d.Places)
 	if len(d.Gaps) > 0 {
 		page.Blank()
 		page.Gaps(d.Gaps)

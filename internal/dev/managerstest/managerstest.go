@@ -49,7 +49,7 @@ type Report struct {
 // Ask runs a command line, or a remedy, for its report.
 func (u User) Ask(line string) (r Report) {
 	u.Helper()
-	result := u.Run(u.T, "kubectl-owner", append(u.words(strings.TrimPrefix(line, "kubectl owner ")), "-o", "json")...)
+	result := u.Shell.Run(u.T, "kubectl-owner", append(u.words(strings.TrimPrefix(line, "kubectl owner ")), "-o", "json")...)
 	if err := json.Unmarshal([]byte(result.Stdout), &r); err != nil {
 		u.Fatalf("%s: %v\n%s", line, err, result.Stderr)
 	}
