@@ -30,7 +30,7 @@ func newSite(t *testing.T) site {
 	for _, namespace := range []string{"shop", "argocd", "flux-system"} {
 		s.Add("v1 Namespace " + namespace)
 	}
-	s.Add("argoproj.io/v1alpha1 AppProject argocd/default", Body("spec: {destinations: [{server: '*', namespace: '*'}]}"))
+	s.Add("argoproj.io/v1alpha1 AppProject argocd/default", Body("spec: {destinations: [{server: '*', namespace: '*'}], clusterResourceWhitelist: [{group: '*', kind: '*'}]}"))
 	return s
 }
 
