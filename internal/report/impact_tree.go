@@ -129,6 +129,19 @@ func layOut(top [][]*branch, all bool) (lines []cascadeLine, folded bool) {
 	return foldings[len(foldings)-1].layOut(top, math.MaxInt)
 }
 
+// twig is a line's place in a tree.
+type twig struct {
+	depth int
+	stem  string
+	last  bool
+}
+
+// lines are what precedes the twig, and what precedes all that grows from it.
+func (t twig) lines() (lead, stem string) {
+	lead, below := joints(t.depth, t.last)
+	return t.stem + lead, t.stem + below
+}
+
 // sprig is a line that is yet to be laid out: a branch, or some alike that are folded.
 type sprig struct {
 	twig
