@@ -39,7 +39,7 @@ type Finding struct {
 	Managers []inventory.Key
 }
 
-// Audit runs every check. Where the inventory has no application, it looks at no object.
+// Audit runs every check. Where no kind of application is served, it looks at no object.
 func Audit(model *predict.Model) (findings []Finding, gaps []inventory.Gap) {
 	ix := NewIndex(model)
 	for o := range ix.memberships {

@@ -25,7 +25,7 @@ const (
 
 type site struct{ *Builder }
 
-func newSite(t *testing.T) site {
+func newSite(t testing.TB) site {
 	s := site{Cluster(t, predict.SnapshotNeeds...)}
 	for _, namespace := range []string{"shop", "argocd", "flux-system"} {
 		s.Add("v1 Namespace " + namespace)
@@ -125,7 +125,13 @@ func TestChecks(t *testing.T) {
 			s.Doubt(s.Unlisted(kustomizationID + "flux-system/gone").Key())
 			s.claim(labelled("flux-system", "gone")...)
 		}, ""},
+		"the last Kustomization is gone": {func(s site) {
+			s.Serve("kustomize.toolkit.fluxcd.io/v1", "Kustomization", true)
+			s.claim(labelled("flux-system", "gone")...)
+		}, "gitops-manager-gone warning kept"},
+		"a hub, and no Argo CD here": {func(s site) { s.claim(trackedBy("on-hub")) }, ""},
 		"a hub, where only the CRD is installed here": {func(s site) {
+			s.Remove(func(o *inventory.Object) bool { return o.Name == "argocd" || o.Namespace == "argocd" })
 			s.Serve("argoproj.io/v1alpha1", "Application", true)
 			s.claim(trackedBy("on-hub"))
 		}, ""},
@@ -207,6 +213,27 @@ func TestWithoutApplicationsNoObjectCostsAnything(t *testing.T) {
 	}
 	if few, many := allocations(1), allocations(1000); many > few {
 		t.Errorf("%v allocations for one object, and %v for a thousand", few, many)
+	}
+}
+
+// BenchmarkAudit has 500 Applications of 100 objects, each with a claim that has a copied label.
+func BenchmarkAudit(b *testing.B) {
+	s := newSite(b)
+	s.argoCD("label")
+	for i := range 500 {
+		name := fmt.Sprint("app", i)
+		var resources []string
+		for j := range 100 {
+			o := s.Add(fmt.Sprint("v1 Service shop/", name, "-", j), Label("app.kubernetes.io/instance", name))
+			resources = append(resources, "{kind: Service, namespace: shop, name: "+o.Name+"}")
+		}
+		s.Add("v1 PersistentVolumeClaim shop/"+name, Label("app.kubernetes.io/instance", name))
+		s.application(name, automated, strings.Join(resources, ", "), Finalizers("resources-finalizer.argocd.argoproj.io"))
+	}
+	for b.Loop() {
+		if findings, _ := gitops.Audit(predict.New(s.Inventory)); len(findings) != 500 {
+			b.Fatalf("%d findings", len(findings))
+		}
 	}
 }
 

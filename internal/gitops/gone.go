@@ -1,6 +1,7 @@
 package gitops
 
 import (
+	"cmp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -14,7 +15,7 @@ import (
 )
 
 // localManagers are the managers of one kind in this cluster. Marks do not say in which cluster their manager lives,
-// so a name that is not among these is called gone only if the tool runs here, and nothing shows another deploying here too.
+// so a name that is not among these is called gone only if the tool is installed here, and nothing shows another deploying here too.
 type localManagers struct {
 	kind       schema.GroupKind
 	apiVersion string
@@ -26,6 +27,9 @@ type localManagers struct {
 	installationIDs map[string]bool
 }
 
+// usualHome is where Argo CD is taken to run, if it has no Application left to show that.
+const usualHome = "argocd"
+
 func (l *localManagers) has(mark controller.Manager) bool {
 	return slices.ContainsFunc(l.byName[mark.Name], mark.Names)
 }
@@ -33,17 +37,18 @@ func (l *localManagers) has(mark controller.Manager) bool {
 // localManagers has the kinds for which an absent name can be called gone.
 func (ix *Index) localManagers() map[string]*localManagers {
 	local := map[string]*localManagers{}
-	for _, kind := range controllers.ApplicationKinds {
+	for _, kind := range []schema.GroupKind{argoCD.Kind, flux.Kind, helmReleaseKind} {
 		l := &localManagers{kind: kind, byName: map[string][]*inventory.Object{}, namespaces: map[string]bool{}, installationIDs: map[string]bool{}}
-		deploysHere := kind == helmReleaseKind
+		if served := ix.inv.Catalog.Resource(kind); served != nil && len(served.Versions) > 0 {
+			l.apiVersion = served.Preferred().GroupVersion().String()
+		}
 		for _, o := range ix.inv.OfKind(kind) {
 			l.byName[o.Name], l.namespaces[o.Namespace], l.apiVersion = append(l.byName[o.Name], o), true, o.Ref().APIVersion
-			if a := ix.applications[o.Key()]; a != nil && a.Elsewhere == "" {
-				deploysHere = true
+			if a := ix.applications[o.Key()]; a != nil {
 				l.learn(a)
 			}
 		}
-		if len(l.byName) > 0 && deploysHere {
+		if l.apiVersion != "" {
 			local[kind.Kind] = l
 		}
 	}
@@ -117,9 +122,7 @@ func (ix *Index) otherwiseManaged(o *inventory.Object, gone controller.Manager, 
 
 func (ix *Index) managerGone(o *inventory.Object, mark controller.Manager, l *localManagers) []Finding {
 	key := inventory.Key{GroupKind: l.kind, Namespace: mark.Namespace, Name: mark.Name}
-	if key.Namespace == "" {
-		key.Namespace = l.home
-	}
+	key.Namespace = cmp.Or(key.Namespace, l.home, usualHome)
 	id := o.Annotations.Get(installationID)
 	foreign := l.kind == argoCD.Kind && (id != "" || len(l.installationIDs) > 0) && !l.installationIDs[id]
 	// A hub keeps its applications in namespaces that this cluster does not have.

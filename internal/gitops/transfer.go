@@ -151,13 +151,15 @@ func (m *move) work() {
 	for _, release := range m.ix.releases(m.object) {
 		m.addLister("the chart of "+releaseName(release), helmKeep, !release.Deletes)
 	}
-	if !own.Listed {
+	if !own.Tracked {
 		m.addUnseenListers()
 	}
 	for _, tracker := range trackers {
 		m.release(tracker, own.Listed)
 	}
-	if len(m.listers)+len(trackers) > 0 || !own.Listed || !own.Tracked && m.object.GroupKind() != graph.CRD {
+	// Argo CD lists an object before it has applied it, and never tracks a CRD or what has an owner.
+	awaited := !own.Tracked && m.to.Tool == argoCD && m.object.GroupKind() != graph.CRD && len(m.object.Owners) == 0
+	if len(m.listers)+len(trackers) > 0 || !own.Listed || awaited {
 		m.addSteps(own.Listed)
 	}
 }

@@ -4,6 +4,7 @@ package managerstest
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -108,6 +109,18 @@ func (u User) UID(kind, name string) types.UID {
 	return ""
 }
 
+// AnyPod waits for one, and returns it as pod/NAME.
+func (u User) AnyPod() (pod string) {
+	u.Helper()
+	testcluster.Eventually(u.T, func() error {
+		if pod, _, _ = strings.Cut(u.Exits(u.T, 0, "kubectl", "get", "pods", "-o", "name").Stdout, "\n"); pod == "" {
+			return errors.New("there is no Pod yet")
+		}
+		return nil
+	})
+	return pod
+}
+
 // Folder is ConfigMaps by name, with their annotations.
 type Folder map[string]map[string]string
 
@@ -125,6 +138,8 @@ type Applications struct {
 	Tool *gitops.Tool
 	// Home is the namespace of both.
 	Home, Old, New string
+	// ByLabel says that the only mark is app.kubernetes.io/instance, which proves no manager gone.
+	ByLabel bool
 	// Keep is the annotation that spares an object.
 	Keep map[string]string
 	// Deploy commits to an application's source, and returns once that is applied and pruned.
@@ -197,6 +212,10 @@ func Moves(u User, a Applications) {
 	a.Delete(a.Old, true)
 	if u.UID("ConfigMap", "moved") != moved || u.UID("ConfigMap", "contested") != contested {
 		u.Fatal("an object that was moved by the steps has been deleted")
+	}
+	if a.ByLabel {
+		u.Finds("")
+		return
 	}
 	u.Finds("", "kept gitops-manager-gone info kept")
 

@@ -3,7 +3,6 @@
 package conformance
 
 import (
-	"errors"
 	"regexp"
 	"strings"
 	"testing"
@@ -11,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/dev/managerstest"
-	"github.com/kubectl-owner/kubectl-owner/internal/dev/testcluster"
 	"github.com/kubectl-owner/kubectl-owner/internal/dev/testcluster/fluxtest"
 	"github.com/kubectl-owner/kubectl-owner/internal/gitops"
 )
@@ -34,8 +32,6 @@ func deployer(t *testing.T, f *fluxtest.Flux, spec string) func(name, manifests 
 }
 
 func moveBetweenKustomizations(t *testing.T, f *fluxtest.Flux) {
-	// A name is called gone only where Flux has another application.
-	deployer(t, f, "prune: true")("fault-move-other", "")
 	managerstest.Moves(managerstest.NewUser(t, f.Cluster, "fault-move"), managerstest.Applications{
 		Tool: gitops.Tools[1], Home: fluxtest.Namespace, Old: "fault-move-old", New: "fault-move-new",
 		Keep: map[string]string{"kustomize.toolkit.fluxcd.io/prune": "disabled"}, Deploy: deployer(t, f, "prune: true"),
@@ -69,13 +65,7 @@ spec: {selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: 
 	f.AwaitReady(t, chart)
 	u.Finds("")
 
-	var pod string
-	testcluster.Eventually(t, func() error {
-		if pod = strings.TrimSpace(u.Exits(t, 0, "kubectl", "get", "pods", "-o", "name").Stdout); pod == "" {
-			return errors.New("there is no Pod yet")
-		}
-		return nil
-	})
+	pod := u.AnyPod()
 	for command, want := range map[string]string{
 		"tree " + pod + " --up":                            `(?s)─ Deployment web .*─ HelmRelease ` + chart + ` +Ready .*─ Kustomization flux-system/` + parent + ` .*─ Repository ` + fluxtest.RepositoryURL + parent + `, path ./app`,
 		"tree kustomization/" + parent + " -n flux-system": `(?s)─ HelmRelease fault-mixed/` + chart + ` +Ready .*─ Deployment fault-mixed/web .*─ Pod fault-mixed/web-`,
