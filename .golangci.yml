@@ -51,7 +51,7 @@ linters:
             - {pkg: os$, desc: *io}
             - {pkg: os/exec, desc: *io}
         values-and-edges-know-no-rule:
-          files: ["**/internal/{change,cloud,finding,graph,inventory,plan,selection,source,text,vm}/**", "!$test"]
+          files: ["**/internal/{change,cloud,finding,graph,guard,inventory,plan,selection,source,text,vm}/**", "!$test"]
           deny:
             - {pkg: github.com/kubectl-owner/kubectl-owner/internal/audit, desc: &rule values and edges import no rule}
             - {pkg: github.com/kubectl-owner/kubectl-owner/internal/baseline, desc: *rule}
@@ -62,6 +62,7 @@ linters:
             - {pkg: github.com/kubectl-owner/kubectl-owner/internal/peerpod, desc: *rule}
             - {pkg: github.com/kubectl-owner/kubectl-owner/internal/pivot, desc: *rule}
             - {pkg: github.com/kubectl-owner/kubectl-owner/internal/predict, desc: *rule}
+            - {pkg: github.com/kubectl-owner/kubectl-owner/internal/protect, desc: *rule}
             - {pkg: github.com/kubectl-owner/kubectl-owner/internal/repair, desc: *rule}
             - {pkg: github.com/kubectl-owner/kubectl-owner/internal/tree, desc: *rule}
         controllers-know-no-question:

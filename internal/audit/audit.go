@@ -36,6 +36,7 @@ var families = []family{
 	helmReleases,
 	managers,
 	legacyHosts,
+	protections,
 }
 
 // Checks lists every check.

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/guard"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
 
@@ -24,7 +25,7 @@ type submission struct {
 	body                []byte
 }
 
-// submit sends a write, and again only after a 429, which stores nothing. client-go would
+// submit sends a write, and again only after a 429 or a refusal, which store nothing. client-go would
 // also repeat one that may have landed, and would not ask the guards first.
 func (w *write) submit(ctx context.Context, s submission) ([]byte, error) {
 	for start := time.Now(); ; {
@@ -35,7 +36,9 @@ func (w *write) submit(ctx context.Context, s submission) ([]byte, error) {
 		w.sent = true
 		// Cancelling a write in flight would only hide its outcome.
 		answer, err := send(context.WithoutCancel(ctx), request.MaxRetries(0), s.accept)
-		if !apierrors.IsTooManyRequests(err) {
+		// An undo has just removed the guard, and the server takes a moment to notice.
+		lifted := w.Reverts != 0 && len(w.Needs) > 0 && !w.dryRun() && apierrors.IsForbidden(err) && guard.Said(err.Error())
+		if !apierrors.IsTooManyRequests(err) && !lifted {
 			return answer, err
 		}
 		w.sent = false

@@ -10,6 +10,7 @@ import (
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/plan"
 	"github.com/kubectl-owner/kubectl-owner/internal/predict"
+	"github.com/kubectl-owner/kubectl-owner/internal/protect"
 	"github.com/kubectl-owner/kubectl-owner/internal/repair"
 	"github.com/kubectl-owner/kubectl-owner/internal/source"
 )
@@ -17,7 +18,7 @@ import (
 // Fix audits, and plans a repair of each finding that has a safe one.
 func Fix(ctx context.Context, from source.Source, request AuditRequest, orphans repair.Orphans) (*Audited, *plan.Plan, error) {
 	request.Checks.Skip = append(slices.Clone(request.Checks.Skip), audit.CollectedRepeatedly) // there is no object to repair
-	found, err := inspect(ctx, from, request, nil)
+	found, err := inspect(ctx, from, request, guardPlanNeeds)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -26,8 +27,8 @@ func Fix(ctx context.Context, from source.Source, request AuditRequest, orphans 
 	byHelm := func(f finding.Finding) bool { return helm.Repairs(f.Check) }
 	p, err := Predict(ctx, found.Reading, func(model *predict.Model) (*plan.Plan, error) {
 		var p plan.Plan
-		repair.Fix(&p, model, slices.DeleteFunc(slices.Clone(findings), byHelm), orphans)
-		return &p, nil
+		repair.Fix(&p, model, slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool { return byHelm(f) || protect.Repairs(f.Check) }), orphans)
+		return &p, protect.Mend(&p, model, findings)
 	})
 	if err != nil {
 		return nil, nil, err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/change/journal"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
@@ -69,9 +70,12 @@ func latest(runs []*journal.Run, damaged []journal.Damaged, cluster journal.Clus
 
 // AssessUndo tries an undo's plan on the model, and adds fates and guards to it. If it gets anything deleted, danger says so.
 func AssessUndo(ctx context.Context, from source.Source, p *plan.Plan) (danger string, gaps []inventory.Gap, err error) {
+	if danger, err = undoReleases(ctx, from, p); err != nil {
+		return "", nil, err
+	}
 	concerned := repair.Concerned(p)
 	if len(concerned) == 0 {
-		return "", nil, nil
+		return danger, nil, nil
 	}
 	reading, err := readAround(ctx, from, concerned)
 	if err != nil {
@@ -85,5 +89,5 @@ func AssessUndo(ctx context.Context, from source.Source, p *plan.Plan) (danger s
 		return "", nil, err
 	}
 	assessment.Annotate()
-	return assessment.Danger, assessment.Gaps, nil
+	return strings.TrimSpace(danger + " " + assessment.Danger), assessment.Gaps, nil
 }

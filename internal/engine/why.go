@@ -15,7 +15,7 @@ import (
 	"github.com/kubectl-owner/kubectl-owner/internal/tree"
 )
 
-// Explained is why an object is still there. Of one that is not terminating, only Object is set.
+// Explained is why an object is still there. Of one that is not terminating, only Object and Refusals are set.
 type Explained struct {
 	Answer
 	Object *inventory.Object
@@ -28,6 +28,8 @@ type Explained struct {
 	Webhooks []string
 	// Probe is a command that passes through those webhooks and changes nothing.
 	Probe string
+	// Refusals are the requests for it that a protection refuses.
+	Refusals []predict.Refusal
 
 	admitters []*graph.Admitter
 }
@@ -42,8 +44,8 @@ func Why(ctx context.Context, from source.Source, scope Scope, dryRun DryRun) (*
 	if err != nil {
 		return nil, err
 	}
-	if !root.Terminating() { // the object alone gives this answer, so no gap bears on it
-		return &Explained{Answer: Answer{Inventory: near.Inventory, Covered: len(near.Objects())}, Object: root}, nil
+	if !root.Terminating() {
+		return near.explainGuards(ctx, root)
 	}
 	waitsOnlyForContents := root.GroupKind() == graph.Namespace && len(root.Finalizers) == 0 && root.Name == near.scope.Namespace
 	if root.Namespace == "" && !waitsOnlyForContents {

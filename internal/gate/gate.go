@@ -43,6 +43,7 @@ func Checks(prefix string) []finding.Check {
 			Doc:    "The command would or might delete more objects than `--max-deletions`",
 			Repair: "Make the change in smaller steps. If it is meant, raise the limit",
 		},
+		refusalCheck(prefix),
 	}
 }
 
@@ -120,7 +121,7 @@ func (p *Policy) Judge(c Change) (Verdict, error) {
 			objections = append(objections, j.object(DeletesProtected, o, "is of a protected kind"))
 		}
 	}
-	return p.accept(c, slices.Concat(objections, j.dataLosses(), j.unowned(going), j.tooMany(going, p.maxDeletions)))
+	return p.accept(c, slices.Concat(objections, j.refusals(), j.dataLosses(), j.unowned(going), j.tooMany(going, p.maxDeletions)))
 }
 
 func (j *judge) object(check string, o *inventory.Object, why string) objection {

@@ -10,15 +10,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/guard"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
 
 // This file finds the webhooks and policies through which a request for an object has to pass.
 
-var (
-	policyKind  = schema.GroupKind{Group: admissionv1.GroupName, Kind: "ValidatingAdmissionPolicy"}
-	bindingKind = schema.GroupKind{Group: admissionv1.GroupName, Kind: "ValidatingAdmissionPolicyBinding"}
-)
+var policyKind, bindingKind = guard.PolicyKind, guard.BindingKind
 
 // policyFacts serves for a policy and for a binding. The expressions are left out: they are not evaluated.
 type policyFacts struct {
@@ -33,7 +31,7 @@ type policyFacts struct {
 var policyDetail = inventory.NewDetail(
 	inventory.Need{Name: "admission-policy", Kinds: []schema.GroupKind{policyKind, bindingKind}}, inventory.Fields[policyFacts])
 
-// Admitter is a webhook, or a ValidatingAdmissionPolicy with a binding that denies.
+// Admitter is a webhook, or a ValidatingAdmissionPolicy with a binding that denies. Our own guards are none: what they refuse is known.
 type Admitter struct {
 	// Name is the webhook's or the policy's.
 	Name string
@@ -74,7 +72,7 @@ func (g *Graph) findAdmitters() (admitters []*Admitter) {
 	for _, o := range g.inv.OfKind(bindingKind) {
 		binding, _ := policyDetail.Of(o)
 		named := g.inv.Get(inventory.Key{GroupKind: policyKind, Name: binding.Spec.Policy})
-		if named == nil || !slices.Contains(binding.Spec.Actions, admissionv1.Deny) {
+		if named == nil || !slices.Contains(binding.Spec.Actions, admissionv1.Deny) || g.Guards().Understands(o) {
 			continue
 		}
 		if policy, _ := policyDetail.Of(named); policy.Spec.Constraints != nil {
@@ -110,6 +108,30 @@ func (g *Graph) Admitters(o *inventory.Object, operation admissionv1.OperationTy
 	return seeing
 }
 
+// RefusedByProtection is the reason why an object is kept whose guard refuses a request.
+const RefusedByProtection = "refused by protection"
+
+// Guards are those that `kubectl owner protect` has installed.
+func (g *Graph) Guards() *guard.Index { return g.guards() }
+
+// HeldBy returns the guard that refuses a controller's attempts to delete the object, or nil if there are none.
+func (p *Prediction) HeldBy(o *inventory.Object) *guard.Placed {
+	n, placed := p.nodes[o], p.scenario.Guarded[o]
+	if n == nil || placed == nil {
+		return nil
+	}
+	var all edgeFacts
+	solid := false
+	for _, e := range n.up {
+		known := e.known[eventually][may]
+		all, solid = all|known, solid || e.relation == owns && known&loose == 0
+	}
+	if all&sent != 0 || n.examined && !solid && all&released != 0 {
+		return placed
+	}
+	return nil
+}
+
 // UnreadPolicies is the gap left by bindings whose details were not collected, as in an old snapshot.
 func (g *Graph) UnreadPolicies() []inventory.Gap {
 	for binding := range g.inv.EachOfKind(bindingKind) {
@@ -143,6 +165,12 @@ func (p *Prediction) findRefusals(n *node) {
 		}
 		n.frozen, n.refused, n.contested = n.frozen || updates && a.refusesAll, n.refused || deletes && a.refusesAll, n.contested || deletes
 		p.obstructed = p.obstructed || (updates || deletes) && a.refusesAll
+	}
+	if placed := p.scenario.Guarded[n.Object]; placed != nil {
+		n.immortal, n.refusals = true, append(n.refusals, Cause{
+			Kind: Protection, Object: n.Object, Name: placed.Policy.Name, Via: placed.Policy.Binding,
+			Detail: placed.Explain(), Lift: placed.Protection.LiftCommand(), Forever: true,
+		})
 	}
 }
 

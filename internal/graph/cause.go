@@ -12,6 +12,7 @@ const (
 	DeadConversion   CauseKind = "dead-conversion-webhook"
 	NamespaceMissing CauseKind = "namespace-gone"
 	Policy           CauseKind = "admission-policy"   // it sees the delete of an object that should be terminating
+	Protection       CauseKind = "protection"         // a guard of ours refuses that delete
 	Webhook          CauseKind = "admission-webhook"  // the same, of one that answers
 	UpdateRefused    CauseKind = "update-refused"     // a dry run shows that the finalizer cannot be removed
 	BrokenDependent  CauseKind = "blocking-dependent" // it blocks its owner, and the collector will not touch it
@@ -26,7 +27,7 @@ const (
 
 // causeOrder puts first what must be mended first: a dead webhook also keeps a finalizer from being cleared.
 var causeOrder = []CauseKind{
-	DeadAPIService, DeadWebhook, DeadConversion, NamespaceMissing, Policy, Webhook, BrokenDependent, Deadlock, InUse, Kubelet, Finalizer, SpecFinalizer, Reported,
+	DeadAPIService, DeadWebhook, DeadConversion, NamespaceMissing, Protection, Policy, Webhook, BrokenDependent, Deadlock, InUse, Kubelet, Finalizer, SpecFinalizer, Reported,
 }
 
 // Cause is one thing at the bottom of a deletion that does not finish.
@@ -41,6 +42,8 @@ type Cause struct {
 	Via *inventory.Object
 	// Detail says why a service does not answer, or why a reference does not resolve.
 	Detail string
+	// Lift is the command that removes a protection.
+	Lift string
 	// Forever says that no controller will clear it.
 	Forever bool
 	// Alike says that the same finalizer holds others in the namespace.
@@ -57,7 +60,7 @@ func (c Cause) brief() string {
 		return "the kubelet of node " + c.Name
 	case DeadAPIService:
 		return "APIService " + c.Name
-	case Policy:
+	case Policy, Protection:
 		return policyKind.Kind + " " + c.Name
 	case NamespaceMissing:
 		return "its Namespace being created again"
@@ -87,6 +90,8 @@ func (c Cause) String() string {
 		return c.brief() + " cannot be called" + detail
 	case NamespaceMissing:
 		return "Namespace " + c.Name + " is gone, so an API server before 1.37 refuses every change to " + c.Object.String()
+	case Protection:
+		return "the delete of " + c.Object.String() + " is " + RefusedByProtection
 	case Policy:
 		return c.Object.String() + " has not been deleted, and " + c.brief() + " may be denying that"
 	case Webhook:

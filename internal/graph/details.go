@@ -9,11 +9,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/guard"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
 
 // SnapshotNeeds are the details for predicting any deletion later. CRDs are large, so Needs alone picks among those.
-var SnapshotNeeds = []inventory.Need{PodDetail.Need, VolumeDetail.Need, namespaceDetail.Need, apiServiceDetail.Need, webhookDetail.Need, policyDetail.Need}
+var SnapshotNeeds = []inventory.Need{PodDetail.Need, VolumeDetail.Need, namespaceDetail.Need, apiServiceDetail.Need, webhookDetail.Need, policyDetail.Need, guard.Detail.Need}
 
 // Needs are the details for predicting what happens if nobody acts. A healthy cluster has next to none to fetch.
 var Needs = func() []inventory.Need {
@@ -202,7 +203,7 @@ func (p *Prediction) Undetailed() (objects []*inventory.Object) {
 	for _, need := range Needs {
 		for _, kind := range need.Kinds {
 			for o := range p.g.inv.EachOfKind(kind) {
-				if o.Details.Get(need.Name) == nil && wanted(o) {
+				if o.Details.Get(need.Name) == nil && wanted(o) && need.Applies(o) {
 					objects = append(objects, o)
 				}
 			}

@@ -1,6 +1,6 @@
 // Package graph is the one model of Kubernetes' garbage collector: how it resolves
 // an owner reference, and what it and the namespace and CRD controllers then delete,
-// keep or leave stuck. It does no I/O, and imports only inventory, finding and text.
+// keep or leave stuck. It does no I/O, and imports only the values.
 //
 // Nothing in it recurses, and a prediction takes time linear in what it reaches.
 package graph
@@ -8,6 +8,7 @@ package graph
 import (
 	"sync"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/guard"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
 
@@ -24,6 +25,7 @@ type Graph struct {
 	partlyDumped func() map[string]bool
 	claimUsers   func() claimUsers
 	admitters    func() []*Admitter
+	guards       func() *guard.Index
 	deadServices func() []Cause
 }
 
@@ -36,6 +38,7 @@ func New(inv *inventory.Inventory) *Graph {
 	g.partlyDumped = sync.OnceValue(g.indexPartlyDumped)
 	g.claimUsers = sync.OnceValue(g.indexClaimUsers)
 	g.admitters = sync.OnceValue(g.findAdmitters)
+	g.guards = sync.OnceValue(func() *guard.Index { return guard.Find(inv) })
 	g.deadServices = sync.OnceValue(g.deadAPIServices)
 	return g
 }

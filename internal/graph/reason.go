@@ -61,6 +61,8 @@ func (p *Prediction) whyKept(n *node) string {
 	keepers := n.owners(stays)
 	orphaners := n.owners(func(e *edge) bool { return e.upper.ever(may).has(orphaning) })
 	switch {
+	case p.HeldBy(n.Object) != nil:
+		return RefusedByProtection + ", each time that a controller tries to delete it"
 	case immortal(n.Object):
 		return "the API server refuses to delete this " + strings.ToLower(n.Type.Kind)
 	case !p.g.Collects(n.Object):

@@ -43,6 +43,8 @@ func (c Cause) Remedies() []Remedy {
 		}
 	case NamespaceMissing:
 		return []Remedy{run("Create the Namespace again. Its finalizers can then be cleared.", text.Command("kubectl", "create", "namespace", c.Name))}
+	case Protection:
+		return []Remedy{run(c.Detail+" Only if it is meant to go, lift the protection.", c.Lift)}
 	case Policy, Webhook:
 		return []Remedy{
 			run("Ask the API server, which changes nothing. It may answer a controller otherwise than you.",

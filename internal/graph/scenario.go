@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/guard"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
 
@@ -57,6 +58,8 @@ type Scenario struct {
 	RemovedFinalizers map[*inventory.Object][]string
 	// Cleanups are what controllers delete because of something other than a delete, such as a scale-down.
 	Cleanups []Cleanup
+	// Guarded are the objects that a guard lets no controller delete.
+	Guarded map[*inventory.Object]*guard.Placed
 	// Effects, if set, is asked about every object that might be deleted.
 	Effects func(*inventory.Object) Effects
 }

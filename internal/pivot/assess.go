@@ -68,6 +68,7 @@ func assess(s *source, target *inventory.Inventory, request Request, dryRuns ...
 	a.checkOtherKinds()
 	a.checkRefusals()
 	a.checkDeleted()
+	a.checkGuards()
 	a.checkSurroundings()
 	a.checkControllers(s, false)
 	a.checkDryRuns()
@@ -85,6 +86,7 @@ func (a *assessor) predictAftermath() {
 	scenario := predict.Scenario{
 		Owners:            map[*inventory.Object][]metav1.OwnerReference{},
 		RemovedFinalizers: map[*inventory.Object][]string{},
+		Unguarded:         true, // checkGuards has those lifted first
 	}
 	for _, n := range a.order {
 		if a.removes(n.Object) {

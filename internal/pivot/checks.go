@@ -16,6 +16,7 @@ const (
 	checkDeleted        = "deleted-after-move"
 	checkRefused        = "move-refused"
 	checkBlocked        = "move-blocked"
+	checkGuarded        = "move-refused-by-protection"
 	checkOperator       = "operator-running"
 	checkGitOps         = "host-tracked-by-gitops"
 	checkStatusStays    = "status-stays-behind"
@@ -50,6 +51,10 @@ var AuditChecks = []finding.Check{{
 // Checks are those of `kubectl pivot-prepare`.
 var Checks = []finding.Check{
 	{Name: checkHostLeft, Severity: "error", Doc: "The move leaves a host on the source", Repair: prepare},
+	{
+		Name: checkGuarded, Severity: "error", Repair: "`kubectl owner protect --remove`, and protect it again on the target",
+		Doc: "A guard of `kubectl owner protect` would refuse to delete an object that has been copied to the target",
+	},
 	{
 		Name: checkNoStatus, Severity: "error", Repair: prepare,
 		Doc: "A host has no status, or would move without it, so the target would inspect and provision it afresh",

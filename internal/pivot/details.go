@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/guard"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
 
@@ -16,7 +17,7 @@ func Needs() []inventory.Need {
 	return []inventory.Need{
 		hostDetail.Need, subscriptionDetail.Need, clusterDetail.Need, classDetail.Need, machineDetail.Need,
 		bindingDetail.Need, providerDetail.Need, storageDetail.Need, deploymentDetail.Need,
-		lifecycleDetail.Need, rolloutDetail.Need, claimedHostDetail.Need, leaseDetail.Need, webhookDetail.Need,
+		lifecycleDetail.Need, rolloutDetail.Need, claimedHostDetail.Need, leaseDetail.Need, webhookDetail.Need, guard.Detail.Need,
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/guard"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
 
@@ -33,7 +34,8 @@ type Request struct {
 
 // Reads picks the resources to list in the namespace and at cluster scope.
 func Reads(r *inventory.Resource) bool {
-	return r.Namespaced || !builtIn(r.Group) || r.GroupKind() == crdKind || r.GroupKind() == namespaceKind
+	return r.Namespaced || !builtIn(r.Group) || r.GroupKind() == crdKind || r.GroupKind() == namespaceKind ||
+		r.GroupKind() == guard.PolicyKind || r.GroupKind() == guard.BindingKind
 }
 
 // Elsewhere lists what bears on the move from outside its namespace. Each scope

@@ -68,6 +68,8 @@ type Change struct {
 	// Reverts is undo's: the number of the journal entry that this change takes back.
 	Reverts int
 
+	// Summary, if set, is shown in place of a diff that is too long to read, unless the user asks for all.
+	Summary []string
 	// Fate, if set, is shown beside the diff.
 	Fate *Fates
 	// Warnings are whole sentences, shown beside the diff.

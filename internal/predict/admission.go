@@ -1,7 +1,6 @@
 package predict
 
 import (
-	"cmp"
 	"slices"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -61,9 +60,6 @@ func (p *Prediction) admissionOf(objects []*inventory.Object) []Admission {
 		}
 		admission[i] = Admission{a.Name, a.Object.Ref(), len(seen[a]), message}
 	}
-	slices.SortFunc(admission, func(a, b Admission) int {
-		return cmp.Or(inventory.CompareRefs(a.Object, b.Object), cmp.Compare(a.Name, b.Name))
-	})
 	return admission
 }
 

@@ -23,6 +23,8 @@ type Impact struct {
 	// InUse is who still uses what goes, and UsersNotRead names the resources that may hold more. A UserSearch fills both in.
 	InUse        []InUse  `json:"inUse"`
 	UsersNotRead []string `json:"usersNotRead"`
+	// Refusals are the requests that a protection refuses. What they would have deleted is kept.
+	Refusals []Refusal `json:"refusals"`
 
 	// Callouts are the losses that a diff of the manifests does not show.
 	Callouts []controller.Callout `json:"callouts"`
@@ -92,10 +94,11 @@ func (m *Model) Impact(s Scenario) *Impact {
 			note(p.effectsOf(o))
 		}
 	}
-	r.list(reached, remarks)
 	if r.Admission = p.admissionOf(reached); len(reached) > 0 {
 		r.Gaps = append(r.Gaps, m.Graph.UnreadPolicies()...)
 	}
+	r.noteGuards(reached, remarks)
+	r.list(reached, remarks)
 	r.Gaps = inventory.SortGaps(r.Gaps)
 	slices.SortFunc(r.LeftBehind, func(a, b Left) int { return inventory.CompareRefs(a.Object, b.Object) })
 	r.Outside = eachOnce(r.Outside)

@@ -49,6 +49,9 @@ type Model struct {
 	// byKind has the controllers that are asked about each kind.
 	byKind map[schema.GroupKind][]*controller.Controller
 
+	// cleaners is made when first asked for.
+	cleaners *cleaners
+
 	// read says, of each namespace that a deletion has reached, whether it was read.
 	read   map[string]bool
 	scopes []inventory.Scope
@@ -87,6 +90,8 @@ type Scenario struct {
 	Owners map[*inventory.Object][]metav1.OwnerReference
 	// RemovedFinalizers takes finalizers off some objects.
 	RemovedFinalizers map[*inventory.Object][]string
+	// Unguarded asks what would happen without the guards of `kubectl owner protect`.
+	Unguarded bool
 }
 
 // Prediction is where a scenario leaves each object. It is not for several goroutines at once.
@@ -101,6 +106,7 @@ type Prediction struct {
 	applied  []controller.Manifest
 	// admitters bear on an Impact's requests.
 	admitters []*graph.Admitter
+	guards    guarded
 
 	// expansion is what the updates lead to, and updated are the objects of those that can lead to anything.
 	expansion *controller.Effects
@@ -117,6 +123,8 @@ type Prediction struct {
 // Predict works out where the scenario leaves every object.
 func (m *Model) Predict(s Scenario) *Prediction {
 	p := &Prediction{model: m, view: m.view, effects: map[*inventory.Object]*controller.Effects{}, roots: map[*inventory.Object]bool{}}
+	p.guards = m.guardsFor(s)
+	s.Deletes = p.guards.admitDeletes(s.Deletes)
 	p.view.Deletes, p.view.RemovedFinalizers, p.view.Owners = s.Deletes, s.RemovedFinalizers, s.Owners
 	p.view.Syncs, p.applied = s.Syncs, s.Applied
 	for _, d := range s.Deletes {
@@ -138,14 +146,19 @@ func (m *Model) Predict(s Scenario) *Prediction {
 			solved.Owners[rewiring.Object] = rewiring.Owners
 		}
 	}
-	if len(p.expansion.Choices) > 0 {
-		p.unchosen = m.Graph.Predict(solved)
-		for _, choice := range p.expansion.Choices {
-			p.expansion.Delete(graph.Cleanup{Reason: choice.Reason}, choice.Among...)
-		}
-		solved.Cleanups = p.expansion.Cleanups
+	unchosen := solved
+	for _, choice := range p.expansion.Choices {
+		p.expansion.Delete(graph.Cleanup{Reason: choice.Reason}, choice.Among...)
 	}
+	solved.Cleanups = p.expansion.Cleanups
 	p.Prediction = m.Graph.Predict(solved)
+	if held := p.heldByGuards(); len(held) > 0 {
+		solved.Guarded, unchosen.Guarded = held, held
+		p.Prediction = m.Graph.Predict(solved)
+	}
+	if len(p.expansion.Choices) > 0 {
+		p.unchosen = m.Graph.Predict(unchosen)
+	}
 	return p
 }
 

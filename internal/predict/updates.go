@@ -14,14 +14,14 @@ import (
 func (p *Prediction) expand(updates []controller.Update) {
 	p.view.Updates = map[*inventory.Object]controller.Update{}
 	p.expansion = p.runSyncs()
-	updates, p.expansion.Causes = slices.Concat(updates, p.expansion.Causes), nil
+	updates, p.expansion.Causes = p.guards.admitUpdates(p.expansion, slices.Concat(updates, p.expansion.Causes)), nil
 	for _, u := range updates {
 		p.view.Updates[u.Object] = u
 	}
 	for _, u := range updates {
 		p.runExpand(u.Object)
 	}
-	caused := p.expansion.Causes
+	caused := p.guards.admitUpdates(p.expansion, p.expansion.Causes)
 	if len(caused) == 0 {
 		return
 	}

@@ -80,6 +80,9 @@ func notesOf(r *predict.Impact) *noteSet {
 	for _, callout := range r.Callouts {
 		n.addSentence(callout.Object, note{text: callout.Message, weight: hazard})
 	}
+	for _, refusal := range r.Refusals {
+		n.addSentence(refusal.Object, note{text: refusal.Message + " To lift the protection:", weight: hazard, remedy: refusal.Remedy})
+	}
 	for _, use := range r.InUse {
 		w := inUse
 		if use.Optional {

@@ -72,8 +72,14 @@ func (p *Page) change(same []*plan.Change) {
 	if reason := c.Reason(); reason != "" {
 		p.Indent(2, Cell{Text: reason})
 	}
-	for _, line := range diff(c) {
-		p.Line(Cell{Text: "  "}, line)
+	if c.Summary != nil && !p.Wide {
+		for _, line := range c.Summary {
+			p.Indent(2, Cell{line, Quiet})
+		}
+	} else {
+		for _, line := range diff(c) {
+			p.Line(Cell{Text: "  "}, line)
+		}
 	}
 	if c.Fate != nil {
 		before, after := c.Fate.Before.Worst(), c.Fate.After.Worst()

@@ -87,6 +87,9 @@ func (c Cascade) Verdict() Cell {
 			verdict.Tone = Caution
 		}
 	}
+	if refused := len(c.Impact.Refusals); refused > 0 {
+		verdict.Text = "Refused by protection: " + text.Count(refused, "request") + ". " + verdict.Text
+	}
 	if c.NoGate {
 		return verdict
 	}

@@ -28,5 +28,6 @@ run; 3 something could not be read, so the answer may be incomplete.`,
 	root.AddCommand(newFix(env), newSet(env), newRemove(env), newTransfer(env), newUndo(env), newHistory(env))
 	root.AddCommand(newTree(env), newImpact(env), newWhy(env), newUnstick(env))
 	root.AddCommand(newPreview(env), newHelmCheck(env))
+	root.AddCommand(newProtect(env))
 	return root
 }

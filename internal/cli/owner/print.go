@@ -47,6 +47,7 @@ type impactDocument struct {
 }
 
 func newImpactDocument(env *cli.Env, impacted *engine.Impacted) impactDocument {
+	addClusterFlags(env, impacted.Impact.Refusals)
 	return impactDocument{Report: newReport(env, impacted.Answer), LowerBound: len(impacted.Gaps) > 0, Impact: impacted.Impact}
 }
 
@@ -55,4 +56,10 @@ func (d impactDocument) write(page, prose *report.Page, c report.Cascade) error 
 	c.Impact, c.Report = d.Impact, d.Report
 	page.Cascade(prose, c)
 	return errors.Join(page.Err(), prose.Err())
+}
+
+func addClusterFlags(env *cli.Env, refusals []predict.Refusal) {
+	for i := range refusals {
+		refusals[i].Remedy = env.WithClusterFlags(refusals[i].Remedy)
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/kubectl-owner/kubectl-owner/internal/cli"
 	"github.com/kubectl-owner/kubectl-owner/internal/engine"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
+	"github.com/kubectl-owner/kubectl-owner/internal/predict"
 	"github.com/kubectl-owner/kubectl-owner/internal/report"
 	"github.com/kubectl-owner/kubectl-owner/internal/text"
 )
@@ -31,6 +32,8 @@ type whyDocument struct {
 	Causes  []report.Cause `json:"causes"`
 	// Webhooks must answer before a finalizer can be removed, and are not known to be dead.
 	Webhooks []string `json:"webhooks"`
+	// Refusals are the requests for it that a protection refuses.
+	Refusals []predict.Refusal `json:"refusals"`
 }
 
 func newWhy(env *cli.Env) *cobra.Command {
@@ -69,7 +72,9 @@ func (o *whyOptions) run(cmd *cobra.Command, args []string) error {
 	document := whyDocument{
 		Report: newReport(o.source.Env, explained.Answer), Object: root.Ref(), Terminating: root.Terminating(), Due: root.Deleted,
 		Forever: explained.Forever, Causes: []report.Cause{}, Webhooks: append([]string{}, explained.Webhooks...),
+		Refusals: append([]predict.Refusal{}, explained.Refusals...),
 	}
+	addClusterFlags(o.source.Env, document.Refusals)
 	for _, cause := range explained.Causes {
 		document.Causes = append(document.Causes, report.NewCause(cause.Cause, cause.Remedies, o.source.Env.WithClusterFlags))
 	}
@@ -89,6 +94,8 @@ func (o *whyOptions) print(d whyDocument, explained *engine.Explained) error {
 	page.Wide = page.Wide || o.all
 	page.Say(d.headline(explained.Inventory))
 	if !d.Terminating {
+		page.Refusals(d.Refusals)
+		prose.Gaps(d.Gaps)
 		return page.Err()
 	}
 	if len(explained.Waits.Nodes[0].Branches) > 0 {

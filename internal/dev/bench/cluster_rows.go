@@ -116,7 +116,7 @@ func (b *bench) send(client *http.Client, method, address string, header http.He
 		return err
 	}
 	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
+	if response.StatusCode != http.StatusOK && response.StatusCode != http.StatusCreated {
 		return fmt.Errorf("%s %s: %s", method, address, response.Status)
 	}
 	_, err = io.Copy(answer, response.Body)

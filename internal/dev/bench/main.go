@@ -19,9 +19,9 @@ type row struct {
 	measure func(*bench)
 }
 
-// The first two have clusters of their own, and come before the large one is there to disturb them. The last two add objects.
+// The first three have clusters of their own, and come before the large one is there to disturb them. The last two add objects.
 var rows = []row{
-	{"helm", (*bench).helm}, {"preview", (*bench).preview},
+	{"helm", (*bench).helm}, {"preview", (*bench).preview}, {"protect", (*bench).protect},
 	{"loopback", (*bench).loopback}, {"link", (*bench).slowLink}, {"namespace", (*bench).oneNamespace},
 	{"json", (*bench).jsonDump}, {"yaml", (*bench).yamlDump}, {"snapshot", (*bench).snapshot}, {"findings", (*bench).findings}, {"fix", (*bench).fix},
 }
