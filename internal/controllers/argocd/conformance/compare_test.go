@@ -1,0 +1,151 @@
+//go:build controllers
+
+package conformance
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// prediction is the plugin's report.
+type prediction struct {
+	Objects []struct {
+		Object             struct{ UID types.UID }
+		Eventually, Reason string
+	}
+	Gaps []struct{ Resource, Message string }
+}
+
+func (p prediction) of(uid types.UID) (outcome, reason string) {
+	for _, o := range p.Objects {
+		if o.Object.UID == uid {
+			return o.Eventually, o.Reason
+		}
+	}
+	return "kept", ""
+}
+
+// seen is an object of a trial.
+type seen struct {
+	trial, namespace, name string
+	terminating            bool
+}
+
+type state map[types.UID]seen
+
+var observed = []string{
+	"namespaces.v1.", "configmaps.v1.", "secrets.v1.", "services.v1.", "endpoints.v1.", "serviceaccounts.v1.", "limitranges.v1.", "pods.v1.",
+	"persistentvolumeclaims.v1.", "persistentvolumes.v1.", "deployments.v1.apps", "replicasets.v1.apps", "statefulsets.v1.apps", "controllerrevisions.v1.apps",
+	"endpointslices.v1.discovery.k8s.io", "clusterroles.v1.rbac.authorization.k8s.io", "customresourcedefinitions.v1.apiextensions.k8s.io",
+	"applications.v1alpha1.argoproj.io", "applicationsets.v1alpha1.argoproj.io", "appprojects.v1alpha1.argoproj.io",
+}
+
+// observe lists the objects by itself, so that it does not take the plugin's word for what there is.
+func (b *batch) observe() state {
+	all, ids := state{}, map[string]bool{}
+	for _, c := range b.trials {
+		ids[c.id] = true
+	}
+	for resources := observed; len(resources) > 0; resources = resources[1:] {
+		resource, _ := schema.ParseResourceArg(resources[0])
+		list, err := b.Dynamic.Resource(*resource).List(b.t.Context(), metav1.ListOptions{})
+		if apierrors.IsNotFound(err) { // its CRD has just gone
+			continue
+		} else if err != nil {
+			b.t.Fatal(err)
+		}
+		for _, o := range list.Items {
+			claimed, _, _ := unstructured.NestedString(o.Object, "spec", "claimRef", "namespace")
+			group, isWidgets := strings.CutPrefix(o.GetName(), "widgets.")
+			if isWidgets {
+				resources = append(resources, "widgets.v1."+group)
+			}
+			for _, name := range []string{o.GetNamespace(), claimed, group} {
+				if id, _, _ := strings.Cut(name, "-"); ids[id] {
+					all[o.GetUID()] = seen{id, o.GetNamespace(), o.GetKind() + "/" + o.GetName(), o.GetDeletionTimestamp() != nil}
+					break
+				}
+			}
+		}
+	}
+	return all
+}
+
+// await waits until all that was called deleted has gone and, if confirmed, no Application is being deleted or synced.
+// It gives up once that has not come nearer for a long while, and leaves it to compare to say what stayed.
+func (b *batch) await(predictions map[*trial]prediction, before state, confirmed bool) {
+	const patience = 40 // rounds
+	for fewest, idle := len(before), 0; idle < patience; idle++ {
+		now, left := b.observe(), 0
+		for _, p := range predictions {
+			for _, o := range p.Objects {
+				if _, stays := now[o.Object.UID]; stays && o.Eventually == "deleted" {
+					left++
+				}
+			}
+		}
+		for _, app := range b.Applications(b.t) {
+			if confirmed && (app.DeletionTimestamp != nil || app.Busy()) {
+				left++
+			}
+		}
+		if idle%3 == 2 {
+			b.Nudge(b.t)
+		}
+		if left == 0 {
+			return
+		} else if left < fewest {
+			fewest, idle = left, 0
+		}
+		time.Sleep(500*time.Millisecond + time.Duration(len(b.trials))*15*time.Millisecond)
+	}
+}
+
+// tally counts objects, but for Trials.
+type tally struct{ Trials, Compared, Reached, Gone, Unknown, Unannounced, Stayed int }
+
+func (b *batch) compare(c *trial, p prediction, before, after state, total *tally) {
+	t := b.t
+	if c.want != nil {
+		total = &tally{}
+	}
+	total.Trials++
+	total.Reached += len(p.Objects)
+	wanted := len(c.want)
+	for uid, o := range before {
+		if o.trial != c.id {
+			continue
+		}
+		outcome, reason := p.of(uid)
+		remains, stays := after[uid]
+		lost := !stays || remains.terminating
+		if total.Compared++; lost {
+			total.Gone++
+		}
+		switch {
+		case outcome == "unknown":
+			total.Unknown++
+		case outcome == "kept" && lost:
+			total.Unannounced++
+			t.Errorf("%s: %s in %s was lost unannounced: %s", c.id, o.name, o.namespace, cmp.Or(reason, "it was not reached"))
+		case outcome == "deleted" && stays, outcome == "stuck" && !remains.terminating:
+			total.Stayed++
+			t.Errorf("%s: %s in %s was called %s, and stayed (terminating: %t): %s", c.id, o.name, o.namespace, outcome, remains.terminating, reason)
+		}
+		if want, named := c.want[o.name]; named {
+			if wanted--; outcome != want || lost != (want != "kept") {
+				t.Errorf("%s: %s was called %s, want %s; lost: %t", c.id, o.name, outcome, want, lost)
+			}
+		}
+	}
+	if wanted != 0 {
+		t.Errorf("%s: not all of %v existed", c.id, c.want)
+	}
+}
