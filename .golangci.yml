@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [backends, controllers, release]
+  build-tags: [backends, controllers, release, repositories]
   allow-serial-runners: true
 
 issues:

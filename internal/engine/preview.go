@@ -29,6 +29,8 @@ type Previewed struct {
 	*Impacted
 	// Subject names the change within a sentence.
 	Subject string
+	// AllMeant says that nothing was taken to be someone else's.
+	AllMeant bool
 	// Applications are those that are synced.
 	Applications []inventory.Ref
 	// Snapshot is set if one was read.
@@ -57,7 +59,8 @@ func (o PreviewOptions) judge(reading *source.Reading, impacted *Impacted, chang
 		return nil, err
 	}
 	change.CheckPrefix, change.Inventory, change.Impact = PreviewCheckPrefix, reading.Inventory, impacted.Impact
-	if change.Made == nil {
+	allMeant := change.Made != nil
+	if !allMeant {
 		requested := impacted.Impact.Requested()
 		change.Made, change.NotMade = func(o *inventory.Object) bool { return requested[o] }, "is not among what the change removes"
 	}
@@ -65,7 +68,7 @@ func (o PreviewOptions) judge(reading *source.Reading, impacted *Impacted, chang
 	if err != nil {
 		return nil, err
 	}
-	previewed := &Previewed{Impacted: impacted, Subject: change.Subject, Warnings: verdict.Warnings()}
+	previewed := &Previewed{Impacted: impacted, Subject: change.Subject, AllMeant: allMeant, Warnings: verdict.Warnings()}
 	previewed.Findings = verdict.Findings
 	if !reading.Live() && reading.Catalog.Discovered {
 		age := max(0, time.Since(reading.ReadAt))

@@ -23,6 +23,10 @@ type Cascade struct {
 	Report *Report
 	// Notes are sentences that follow the findings.
 	Notes []string
+	// Age is a sentence on the snapshot that was read, or "".
+	Age string
+	// AllMeant says that the gate did not ask whose the objects are.
+	AllMeant bool
 }
 
 // Cascade draws the tree, and follows it on prose with the findings, the gaps, the tally and, last, the verdict.
@@ -41,6 +45,9 @@ func (p *Page) Cascade(prose *Page, c Cascade) {
 	if unread := c.Impact.UsersNotRead; len(unread) > 0 {
 		prose.Indent(0, Cell{"Not checked for whether they use what goes: " + text.List(unread, gapsNamed) + ".", Quiet})
 	}
+	if c.Age != "" {
+		prose.Say(c.Age)
+	}
 	prose.Gaps(c.Report.Gaps)
 	prose.Say(c.Tally())
 	prose.Indent(0, c.Verdict())
@@ -56,6 +63,9 @@ func (c Cascade) Tally() string {
 		}
 	}
 	reached := text.Count(len(c.Impact.Objects), "object") + ": " + text.List(parts, len(parts))
+	if len(c.Impact.Objects) == 0 {
+		reached = "nothing"
+	}
 	switch {
 	case c.NoGate && len(c.Report.Gaps) > 0:
 		return strings.TrimSpace(text.Capital(c.Subject) + " reaches " + reached + ". That is a lower bound. " + c.Closing)
@@ -108,7 +118,7 @@ func (c Cascade) Verdict() Cell {
 		verdict.Text = "Not shown to be safe. " + verdict.Text
 	case accepted+len(c.Report.Gaps) > 0:
 		verdict.Text = "You have allowed every loss. " + verdict.Text
-	case len(c.Impact.Objects) > 0:
+	case len(c.Impact.Objects) > 0 && !c.AllMeant:
 		verdict.Text = "Nothing that goes is someone else's, or protected. " + verdict.Text
 	}
 	return verdict

@@ -55,7 +55,7 @@ Helm would fail; and 3 if something could not be read, or a hook has the right t
   # With a manifest that is rendered already
   helm template web ./chart -n shop --is-upgrade --dry-run=server | kubectl owner helm-check web -n shop -f -`,
 	}
-	o := &helmCheckOptions{source: cli.Source{Env: env}, output: cli.NewOutput(env, cmd), helm: helmProgram{env: env}}
+	o := &helmCheckOptions{source: cli.Source{Env: env}, output: cli.NewOutput(env, cmd, markdown), helm: helmProgram{env: env}}
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&o.files, "filename", "f", nil, "With a chart, a values file; without, the output of helm template. - is stdin")
 	flags.StringArrayVar(&o.set, "set", nil, "With a chart, values as for helm")
@@ -158,5 +158,5 @@ func (o *helmCheckOptions) print(document helmCheckDocument, op helm.Operation) 
 			notes = append(notes, "The "+hook.String()+".")
 		}
 	}
-	return document.write(o.output.Page(), o.output.Prose(), report.Cascade{Subject: "'" + op.Command + "'", Notes: notes})
+	return document.writeGated(o.output, report.Cascade{Subject: "'" + op.Command + "'", Notes: notes})
 }

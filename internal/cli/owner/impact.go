@@ -75,15 +75,6 @@ func (o *impactOptions) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(impacted.Impact.Objects, func(reached predict.Reached) bool { return reached.Object.UID == "" }) {
-		o.source.Env.Warn("-f holds manifests that were never applied, so it lacks what controllers make of them, such as Pods and claims. " +
-			"To see what deleting them from the cluster would take along, run:")
-		words := []string{"kubectl", "owner", "preview", "delete", "-R"}
-		for _, file := range o.source.Files {
-			words = append(words, "-f", file)
-		}
-		o.source.Env.Stderr().Command(2, text.Command(words...))
-	}
 	document := newImpactDocument(o.source.Env, impacted)
 	document.Cascade = o.cascade
 	if o.output.Structured() {
@@ -94,5 +85,22 @@ func (o *impactOptions) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	if slices.ContainsFunc(impacted.Impact.Objects, func(reached predict.Reached) bool { return reached.Object.UID == "" }) {
+		o.pointToPreview(args)
+	}
 	return cli.Exit(cli.FailOnNever.Code(document.Report))
+}
+
+// pointToPreview comes after the answer, which it overrules.
+func (o *impactOptions) pointToPreview(args []string) {
+	env := o.source.Env
+	env.Warn("-f holds manifests that were never applied, so this answer lacks all that controllers make of them, such as Pods, claims and their data. " +
+		"To ask the cluster, run this, or give it -f to delete the manifests' objects:")
+	words := append([]string{"kubectl", "owner", "preview", "delete"}, args...)
+	for _, name := range []string{"namespace", "all-namespaces", "selector", "all", "cascade"} {
+		if flag := o.cmd.Flags().Lookup(name); flag.Changed {
+			words = append(words, "--"+name+"="+flag.Value.String())
+		}
+	}
+	env.Stderr().Command(2, text.Command(words...))
 }

@@ -47,7 +47,7 @@ type previewFlags struct {
 }
 
 func newPreviewFlags(env *cli.Env, cmd *cobra.Command, filesUsage string) *previewFlags {
-	f := &previewFlags{operation: cmd.Name(), source: cli.Source{Env: env}, output: cli.NewOutput(env, cmd, "markdown"), files: input.Files{Stdin: env.In}}
+	f := &previewFlags{operation: cmd.Name(), source: cli.Source{Env: env}, output: cli.NewOutput(env, cmd, markdown), files: input.Files{Stdin: env.In}}
 	flags := cmd.Flags()
 	flags.StringSliceVarP(&f.files.Filenames, "filename", "f", nil, filesUsage)
 	flags.StringVarP(&f.files.Kustomize, "kustomize", "k", "", "A folder to build with Kustomize, in place of -f")
@@ -90,7 +90,11 @@ func (f *previewFlags) finish(previewed *engine.Previewed, err error) error {
 	if f.output.Structured() {
 		err = f.output.Print(document)
 	} else {
-		err = document.write(f.output.Page(), f.output.Prose(), report.Cascade{Subject: previewed.Subject})
+		cascade := report.Cascade{Subject: previewed.Subject, AllMeant: previewed.AllMeant}
+		if previewed.Snapshot != nil {
+			cascade.Age = "The snapshot is " + previewed.Snapshot.String() + "."
+		}
+		err = document.writeGated(f.output, cascade)
 	}
 	if err != nil {
 		return err

@@ -63,3 +63,15 @@ func addClusterFlags(env *cli.Env, refusals []predict.Refusal) {
 		refusals[i].Remedy = env.WithClusterFlags(refusals[i].Remedy)
 	}
 }
+
+// markdown is the format of a pull request's comment.
+const markdown = "markdown"
+
+// writeGated is write for a command that offers markdown too.
+func (d impactDocument) writeGated(output *cli.Output, c report.Cascade) error {
+	if output.String() != markdown {
+		return d.write(output.Page(), output.Prose(), c)
+	}
+	c.Impact, c.Report = d.Impact, d.Report
+	return report.Markdown(output.Page().Out, c)
+}

@@ -47,14 +47,18 @@ type preview struct {
 // tally shows that the comparison had something to compare.
 type tally struct{ changes, gone, certain, open, disks, stopped int }
 
+func (counted *tally) String() string {
+	return fmt.Sprintf("%d changes deleted, or left terminating, %d objects and destroyed %d disks. %d objects were called deleted, %d were left open, and the gate stopped %d changes.",
+		counted.changes, counted.gone, counted.disks, counted.certain, counted.open, counted.stopped)
+}
+
 func TestConformanceOfKubectl(t *testing.T) {
 	const batchSize = 50
 	var counted tally
 	for first, end := *firstCase, *firstCase+*caseCount; first < end; first += batchSize {
 		t.Run(fmt.Sprint("from change ", first), func(t *testing.T) { runBatch(t, first, min(first+batchSize, end), &counted) })
 	}
-	t.Logf("%d changes deleted %d objects and %d disks. %d objects were called deleted, %d were left open, and the gate stopped %d changes.",
-		counted.changes, counted.gone, counted.disks, counted.certain, counted.open, counted.stopped)
+	t.Log(&counted)
 	if counted.changes >= len(commands)-2 && (counted.disks == 0 || counted.open*4 > counted.certain) {
 		t.Error("no disk was destroyed, or too many answers are open, which no comparison can refute")
 	}
@@ -89,7 +93,11 @@ func runBatch(t *testing.T, first, end int, counted *tally) {
 		}
 	})
 	each(t, trials, func(tr *trial) { tr.kubectl(t, append(tr.command, cache)...) })
+	counted.compare(t, cluster, before, trials)
+}
 
+// compare waits for all that was called deleted to go, and then looks for a loss that no preview announced.
+func (counted *tally) compare(t *testing.T, cluster *testcluster.Cluster, before *inventory.Inventory, trials []*trial) {
 	var after *inventory.Inventory
 	testcluster.Eventually(t, func() error {
 		cluster.Settle(t)
