@@ -218,7 +218,7 @@ func (s sprig) line() cascadeLine {
 		if object.Namespace == parent.Namespace || parent.Kind == "Namespace" && object.Namespace == parent.Name {
 			object.Namespace = ""
 		}
-		reason = reasonBeneath(parent, reason)
+		reason = reasonBeneath(parent, s.shown.Object.Namespace, reason)
 	}
 	line := cascadeLine{outcome: s.shown.outcome(), name: Cell{Text: object.String()}}
 	clauses := []string{reason}
@@ -233,15 +233,13 @@ func (s sprig) line() cascadeLine {
 	return line
 }
 
-func reasonBeneath(parent inventory.Ref, reason string) string {
+func reasonBeneath(parent inventory.Ref, namespace, reason string) string {
 	first, rest, _ := strings.Cut(reason, "; ")
 	switch name := parent.String(); first {
-	case "its owner, " + name + ", is deleted", "goes with " + name:
+	case "its owner, " + name + ", is deleted", "goes with " + name, "goes with Namespace " + namespace, "goes with Namespace " + namespace + ", after its Pods":
 		return rest
 	case "goes once its owner, " + name + ", is gone":
 		return strings.Replace(reason, first, "after its owner has gone", 1)
-	case "goes with " + name + ", after its Pods":
-		return strings.Replace(reason, first, "after the namespace's Pods", 1)
 	default:
 		return strings.Replace(reason, ", and its claim, "+parent.Namespace+"/"+parent.Name+", is deleted", "", 1)
 	}
