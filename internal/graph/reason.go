@@ -60,11 +60,16 @@ func (p *Prediction) whyKept(n *node) string {
 	broken := n.owners(func(e *edge) bool { return stays(e) && e.link.Class == Unresolvable })
 	keepers := n.owners(stays)
 	orphaners := n.owners(func(e *edge) bool { return e.upper.ever(may).has(orphaning) })
+	awaited := slices.IndexFunc(n.up, func(e *edge) bool {
+		return e.relation == cleansUp && e.cleanup.AfterGone && e.upper.fate(eventually) == finding.Stuck
+	})
 	switch {
 	case p.HeldBy(n.Object) != nil:
 		return RefusedByProtection + ", each time that a controller tries to delete it"
 	case immortal(n.Object):
 		return "the API server refuses to delete this " + strings.ToLower(n.Type.Kind)
+	case awaited >= 0:
+		return "it stays only until " + n.up[awaited].upper.String() + " has gone"
 	case !p.g.Collects(n.Object):
 		return "the collector ignores objects of this kind"
 	case len(broken) > 0:

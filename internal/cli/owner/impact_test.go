@@ -28,7 +28,7 @@ spec: {tls: [{secretName: cert}], defaultBackend: {service: {name: web, port: {n
 	}
 	impact("/web serves the certificate in this Secret")
 	proxy.Inject(func(r faultproxy.Request) faultproxy.Fault {
-		if r.Resource == "ingresses" && !r.MetadataOnly {
+		if r.Resource == "ingresses.networking.k8s.io" && !r.MetadataOnly {
 			return faultproxy.InternalError
 		}
 		return nil
