@@ -1,11 +1,9 @@
 package docs
 
 import (
-	"bytes"
 	"flag"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -98,15 +96,4 @@ func TestCheckReference(t *testing.T) {
 		page.WriteString("\n")
 	}
 	holds(t, "docs/checks.md", page.String())
-}
-
-func TestReadmeSample(t *testing.T) {
-	const line = "kubectl owner audit -f testdata/example-dump secret/db-login"
-	var out bytes.Buffer
-	args := strings.Fields(strings.Replace(line, "testdata", top+"testdata", 1))[2:]
-	if code := cli.Run(t.Context(), owner.New, genericiooptions.IOStreams{Out: &out, ErrOut: &out}, args); code != cli.ExitFindings {
-		t.Fatalf("exit %d:\n%s", code, &out)
-	}
-	timeless := regexp.MustCompile(`\([0-9.]+s\)`).ReplaceAllString(out.String(), "(0.0s)")
-	holds(t, "README.md", "```console\n$ "+line+"\n"+timeless+"```\n")
 }

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,7 +14,7 @@ import (
 var (
 	// A quoted command starts a line, or follows a prompt or a pipe, and ends at a comment, pipe or redirection.
 	quotedCommand = regexp.MustCompile(`(?m)(?:^\s*(?:\$ )?|^\s*\w[^|\n]* \| )(kubectl (?:owner|pivot-prepare|dm-migrate|peerpod-gc)\b[^#|>;\n` + "`" + `]*)`)
-	link          = regexp.MustCompile(`\]\(([^):#]+)(#[^)]*)?\)`)
+	link          = regexp.MustCompile(`\]\(([^):#]*)(#[^)]*)?\)`)
 )
 
 func pages(t *testing.T) map[string]string {
@@ -71,12 +72,28 @@ func parse(line string) error {
 	return os.ErrNotExist
 }
 
+var heading, punctuation = regexp.MustCompile(`(?m)^#+ (.*)$`), regexp.MustCompile(`[^\w -]`)
+
+// anchorsOf are the names that GitHub gives to a page's headings.
+func anchorsOf(body string) (anchors []string) {
+	for _, match := range heading.FindAllStringSubmatch(body, -1) {
+		anchors = append(anchors, "#"+strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(match[1]), ""), " ", "-"))
+	}
+	return anchors
+}
+
 func TestLinksResolveAndReadmeListsEveryPage(t *testing.T) {
 	all := pages(t)
 	for path, body := range all {
 		for _, match := range link.FindAllStringSubmatch(body, -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(path), match[1])); err != nil {
+			target := path
+			if match[1] != "" {
+				target = filepath.Join(filepath.Dir(path), match[1])
+			}
+			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s: %v", path, err)
+			} else if match[2] != "" && !slices.Contains(anchorsOf(all[target]), match[2]) {
+				t.Errorf("%s: %s has no heading for %s", path, target, match[2])
 			}
 		}
 		if name := strings.TrimPrefix(path, top); name != "README.md" && !strings.Contains(all[top+"README.md"], "("+name+")") {
