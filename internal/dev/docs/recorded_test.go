@@ -25,6 +25,7 @@ var (
 	// The README's picture is of the command in the block that follows it.
 	pictured = regexp.MustCompile("(?s)\\(docs/preview.svg\\).*?```sh\n.*?(kubectl owner .*?[^\\\\])\n")
 	colour   = regexp.MustCompile("\x1b\\[([0-9]+)m")
+	today    = regexp.MustCompile(`Already there on [0-9-]+`)
 	duration = regexp.MustCompile(`\([0-9.]+s\)`)
 )
 
@@ -59,6 +60,7 @@ func record(t *testing.T, command string) (screen string) {
 		code := cli.Run(t.Context(), owner.New, genericiooptions.IOStreams{Out: terminal, ErrOut: terminal}, words[2:])
 		must(terminal.Close())
 		screen = duration.ReplaceAllString(strings.ReplaceAll(string(<-shown), "\r\n", "\n"), "(0.0s)")
+		screen = today.ReplaceAllString(screen, "Already there on 2026-03-01")
 		if code == cli.ExitFailed {
 			t.Fatalf("%s failed:\n%s", command, screen)
 		}
