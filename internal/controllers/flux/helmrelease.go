@@ -253,9 +253,13 @@ func (r removal) uninstall(h helmRelease) (going []*inventory.Object) {
 		}
 	}
 	manifest, _ := release.Listed()
-	for i, key := range ix.Keys(manifest, namespace) {
-		if member := r.Inventory.Get(key); member != nil && !reached[member] && manifest.Objects[i].Keep {
+	for i, key := range ix.Keys(manifest, installed.Namespace) {
+		switch member := r.Inventory.Get(key); {
+		case member == nil || reached[member]:
+		case manifest.Objects[i].Keep:
 			r.Remark(member, "Flux leaves it: its manifest has helm.sh/resource-policy")
+		default:
+			r.Remark(member, "Flux leaves it: the uninstall looks for it in the new target namespace")
 		}
 	}
 	return going

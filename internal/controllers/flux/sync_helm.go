@@ -22,7 +22,7 @@ func helmReleaseSynced(e *controller.Effects, s controller.Sync) {
 		a.doubt = untilResumed
 	}
 	if a.reinstalls(o, h, next) {
-		return
+		a.doubt = "the new chart may reach it before its new spec does"
 	}
 	if h.Spec.KubeConfig != nil {
 		e.DeletesElsewhere(o, remoteCluster)

@@ -118,6 +118,7 @@ func try(t *testing.T, f *fluxtest.Flux, trials []*trial) {
 	}
 	start := time.Now()
 	progress := func(step string) { t.Logf("%s after %s", step, time.Since(start).Round(time.Second)) }
+	f.Await(t)
 	f.AwaitReady(t, "delete-", "sync-")
 	progress("installed")
 	for _, c := range trials {
@@ -182,6 +183,9 @@ func judge(t *testing.T, trials []*trial, before, after *inventory.Inventory) {
 		}
 	}
 	for _, o := range before.Objects() {
+		if o.Type.Kind == "APIService" {
+			continue // the API server's own note that it serves a CRD's group
+		}
 		if after.ByUID(o.UID) == nil && !announced[o.UID] && !strings.Contains(o.String(), "fault-") && o.Namespace != metav1.NamespaceSystem {
 			t.Errorf("%s has gone unannounced", o)
 			for _, c := range trials {

@@ -118,7 +118,7 @@ status: {replicas: 1, readyReplicas: 1, availableReplicas: 1}
 func (f *Flux) launch(t testcluster.T, program string) {
 	t.Helper()
 	shell := f.Shell(t)
-	shell.Env = append(shell.Env, "TMPDIR="+shell.Home, "RUNTIME_NAMESPACE="+Namespace)
+	shell.Env = append(shell.Env, "TMPDIR="+shell.Home, "RUNTIME_NAMESPACE="+Namespace, "GOGC=400")
 	var metrics string
 	testcluster.StartServer(t, func() *exec.Cmd {
 		metrics = fmt.Sprint("127.0.0.1:", testcluster.FreePort(t))
@@ -163,6 +163,10 @@ func (f *Flux) Await(t testcluster.T, names ...string) (failures map[string]stri
 	var last string
 	testcluster.Eventually(t, func() error {
 		failures = map[string]string{}
+		// Asking that is cheap, and listing every application is not.
+		if err := f.idle(t); err != nil && len(names) == 0 {
+			return err
+		}
 		revisions := f.revisions(t)
 		var seen strings.Builder
 		for _, a := range f.applications(t, names) {
