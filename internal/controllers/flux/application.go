@@ -57,7 +57,7 @@ func helmReleaseApplication(e *controller.Effects, o *inventory.Object) controll
 	}
 	addMembers(e, &a, o, keys, func(member *inventory.Object) (tracked, prunable bool) {
 		// An upgrade deletes what its last manifest listed, whoever has it now.
-		return labelled(helmReleaseKind, member) == o.Key(), member.Annotations.Get("helm.sh/resource-policy") != "keep"
+		return labelled(helmReleaseKind, member) == o.Key(), !keptByHelm(member)
 	})
 	if o.Terminating() && o.HasFinalizer(finalizer) {
 		if a.Stalled = stopped(e, helmController); len(a.Stalled) == 0 && !h.Spec.Suspend {

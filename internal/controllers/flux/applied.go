@@ -23,7 +23,9 @@ type applied struct {
 
 var appliedDetail = inventory.NewDetail(inventory.Need{
 	Name: "flux-applied", Kinds: slices.Concat(controller.SpecDetail.Kinds, controller.ImmutableKinds, []schema.GroupKind{graph.Namespace}),
-	Filter: func(o *inventory.Object) bool { return o.Labels.Has(kustomizeGroup + "/name") },
+	Filter: func(o *inventory.Object) bool {
+		return o.Labels.Has(kustomizeGroup+"/name") || o.Labels.Has(helmGroup+"/name")
+	},
 	// With this set, a snapshot picks those objects out, and does not list every Secret in full.
 	Wanted: func(*inventory.Inventory) func(*inventory.Object) bool {
 		return func(*inventory.Object) bool { return true }

@@ -1,7 +1,6 @@
 package flux
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -50,7 +49,7 @@ func readInstallation(body []byte) (installation, error) {
 		}
 		Status struct{ AvailableReplicas int }
 	}
-	err := json.Unmarshal(body, &deployment)
+	err := inventory.Decode(body, &deployment)
 	found := installation{Stopped: deployment.Status.AvailableReplicas == 0}
 	for _, container := range deployment.Spec.Template.Spec.Containers {
 		image, _, _ := strings.Cut(container.Image, "@")

@@ -2,7 +2,6 @@ package flux
 
 import (
 	"cmp"
-	"encoding/json"
 	"regexp"
 	"slices"
 	"strings"
@@ -68,7 +67,7 @@ func readBuild(body []byte) (build, error) {
 		}
 		Status struct{ LastAppliedRevision string }
 	}
-	err := json.Unmarshal(body, &k)
+	err := inventory.Decode(body, &k)
 	b := k.Spec.build
 	b.Reshapes = len(k.Spec.Components) > 0 || slices.ContainsFunc(k.Spec.Patches, func(p patch) bool { return reshapingPatch.MatchString(p.Patch) })
 	b.Ignores, b.Revision = len(k.Spec.Ignore) > 0, k.Status.LastAppliedRevision
@@ -143,8 +142,10 @@ func kustomizationDeleted(e *controller.Effects, o *inventory.Object) {
 	if successor != "" {
 		r.doubt = cmp.Or(r.doubt, successor+" has the same path, and may take it over first")
 	}
-	for _, member := range e.Members(o, k.Status.Inventory.keys(e, o), r.leaves == "") {
-		if r.pruneRendered(member) && successor != "" && destination(e.View, member, o) == nil {
+	listed := k.Status.Inventory.keys(e, o)
+	r.removeAdopted(listed)
+	for _, member := range e.Members(o, listed, r.leaves == "") {
+		if r.prune(member, true) && successor != "" && destination(e.View, member, o) == nil {
 			e.Callouts = append(e.Callouts, controller.Callout{
 				Object: member.Ref(), Hazard: controller.Moved,
 				Message: member.String() + " moves to " + successor + " from " + o.String() + ", which deletes it unless that takes it over first.",
@@ -153,27 +154,17 @@ func kustomizationDeleted(e *controller.Effects, o *inventory.Object) {
 	}
 }
 
-// pruneRendered is prune for a member that is still in the manifests. A commit makes the Kustomization apply those once more.
-func (r removal) pruneRendered(member *inventory.Object) bool {
-	how := ""
-	if r.leaves == "" {
-		how = undone(r.Effects, r.application, member)
-	}
-	if how == "" {
-		return r.prune(member)
-	}
-	why, _ := spared(r.Effects, r.application, member)
-	r.remove(member, why+", but "+how, len(r.Syncs) > 0)
-	return len(r.Syncs) > 0
-}
-
-// prune removes a member of a Kustomization, and reports whether it can go.
-func (r removal) prune(member *inventory.Object) bool {
+// prune removes a member of a Kustomization, and reports whether it can go. Rendered says that the manifests still have it.
+// A delete is taken to be sent now. A commit is not, so what spares the member only until the next reconciliation leaves a doubt.
+func (r removal) prune(member *inventory.Object, rendered bool) bool {
 	if r.leaves != "" {
 		r.remove(member, "", false)
 		return false
 	}
 	why, doubt := spared(r.Effects, r.application, member)
+	if how := undone(r.Effects, r.application, member, rendered); how != "" {
+		why, doubt = why+", but "+how, len(r.Syncs) > 0
+	}
 	r.remove(member, why, doubt)
 	return why == "" || doubt
 }

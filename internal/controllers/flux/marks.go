@@ -24,20 +24,25 @@ func (m mark) on(o *inventory.Object) bool {
 
 func (m mark) String() string { return m.key + " is " + m.value }
 
-// undone says how the Kustomization's next apply takes away what spares a member that its manifests still have, or is "".
-func undone(e *controller.Effects, k, member *inventory.Object) string {
-	switch {
+const resourcePolicy = "helm.sh/resource-policy"
+
+// keptByHelm reports whether an upgrade spares the live object. An uninstall goes by the manifest instead.
+func keptByHelm(o *inventory.Object) bool { return o.Annotations.Get(resourcePolicy) == "keep" }
+
+// undone says how the Kustomization's next apply takes away what spares a member, or is "".
+func undone(e *controller.Effects, k, member *inventory.Object, rendered bool) string {
+	switch rival := labelled(kustomizationKind, member); {
 	case reconcileDisabled.on(member) || applyIgnored.on(member):
 		return ""
 	case pruneDisabled.on(member):
 		if appliedDetail.Applies(member) {
 			if applied, _ := controller.ReadIf(false, e, appliedDetail, member); applied.MarkedByKubectl {
-				return "its next reconciliation removes that mark, which kubectl set"
+				return "kubectl set that mark, so the next reconciliation removes it"
 			}
 		}
 		return ""
-	case labelled(kustomizationKind, member) != k.Key() && len(e.Syncs) > 0:
-		return "it may reconcile the commit, and take the object back, before it is deleted"
+	case rival != k.Key() && len(e.Syncs) > 0 && (rendered || e.Inventory.Get(rival) != nil):
+		return "that takes it back if it reconciles first"
 	}
 	return ""
 }

@@ -2,7 +2,6 @@ package flux
 
 import (
 	"cmp"
-	"encoding/json"
 	"net/url"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -35,7 +34,7 @@ var sourceDetail = inventory.NewDetail(inventory.Need{Name: "flux-source", Kinds
 	var source struct {
 		Spec struct{ URL, Endpoint, BucketName string }
 	}
-	if err := json.Unmarshal(body, &source); err != nil || source.Spec.BucketName != "" {
+	if err := inventory.Decode(body, &source); err != nil || source.Spec.BucketName != "" {
 		return source.Spec.BucketName, err
 	}
 	address, err := url.Parse(source.Spec.URL)

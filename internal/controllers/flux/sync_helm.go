@@ -17,7 +17,8 @@ func helmReleaseSynced(e *controller.Effects, s controller.Sync) {
 		return
 	}
 	next := afterCommit(e.View, o, h, readHelmRelease)
-	a := applier{Effects: e, application: o}
+	c := commitOf(e.View)
+	a := applier{Effects: e, application: o, doubt: c.mayDeleteFirst(e.View, o)}
 	if h.Spec.Suspend || next.Spec.Suspend {
 		a.doubt = untilResumed
 	}
@@ -57,10 +58,33 @@ func helmReleaseSynced(e *controller.Effects, s controller.Sync) {
 			r.remove(d.Object, "", false)
 		}
 	}
+	r.noteKept(release, manifest, installed.Namespace)
 	r.update(op)
-	for _, manifest := range commitOf(e.View).of[o] {
+	for _, manifest := range c.of[o] {
 		if isApplication(manifest.key) {
 			a.apply(manifest)
+		}
+	}
+}
+
+// noteKept covers the objects that leave the manifest, and that a live annotation spares.
+func (r removal) noteKept(release *helm.Release, next helm.Manifest, namespace string) {
+	ix := releases.Of(r.View)
+	listed, _ := release.Listed()
+	staying := ix.Keys(next, namespace)
+	for i, key := range ix.Keys(listed, namespace) {
+		live := r.Inventory.Get(key)
+		if live == nil || !keptByHelm(live) || slices.Contains(staying, key) {
+			continue
+		}
+		const why = resourcePolicy + " is keep"
+		stripped := !listed.Objects[i].Keep && slices.ContainsFunc(commitOf(r.View).renderings[key], func(to rendering) bool {
+			return to.by.GroupKind() == kustomizationKind && !keptByHelm(to.Object)
+		})
+		if stripped {
+			r.remove(live, why+", but the Kustomization that it moves to removes that mark if kubectl set it", true)
+		} else {
+			r.remove(live, why, false)
 		}
 	}
 }
@@ -140,6 +164,7 @@ func (a applier) reinstalls(o *inventory.Object, h, next helmRelease) bool {
 		a.DeletesElsewhere(o, remoteCluster)
 		return true
 	}
+	r.doubt = cmp.Or(r.doubt, commitOf(a.View).parentHeldUp(a.Effects, o))
 	r.cause = "as a new " + changed + " makes " + o.String() + " uninstall its release"
 	h.Spec = next.Spec
 	for _, member := range r.uninstall(h) {

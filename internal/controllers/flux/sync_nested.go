@@ -2,6 +2,7 @@ package flux
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
@@ -9,7 +10,45 @@ import (
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
 
-// This file follows a commit into a child application whose spec it changes, and whose own manifests were not given.
+// This file follows a commit into the child applications whose specs it changes, or that it drops.
+
+// mayDeleteFirst is the doubt on the sync of an application that the same commit drops from its parent, or from that one's.
+func (c *commit) mayDeleteFirst(v *controller.View, o *inventory.Object) string {
+	seen := map[*inventory.Object]bool{}
+	for child := o; child != nil && !seen[child]; {
+		parent := v.Inventory.Get(labelled(kustomizationKind, child))
+		if _, synced := c.of[parent]; synced && !slices.ContainsFunc(c.renderings[child.Key()], func(r rendering) bool { return r.by == parent }) {
+			return "the same commit may delete " + o.String() + " first"
+		}
+		seen[child], child = true, parent
+	}
+	return ""
+}
+
+// parentHeldUp says why the spec that the commit gives an application may not reach it.
+func (c *commit) parentHeldUp(e *controller.Effects, o *inventory.Object) string {
+	for _, r := range c.renderings[o.Key()] {
+		k, _ := kustomizationDetail.Of(r.by)
+		b, _ := buildDetail.Of(r.by)
+		if k.Spec.Suspend {
+			return r.by.String() + ", which changes its spec, is suspended"
+		}
+		if why := cmp.Or(c.mayDeleteFirst(e.View, r.by), applier{Effects: e, mayForce: b.Force}.refusal(c.of[r.by])); why != "" {
+			return why
+		}
+	}
+	return ""
+}
+
+// removeAdopted is for an application that is both synced and deleted. It may take over the rest of its new manifests' objects first.
+func (r removal) removeAdopted(listed []inventory.Key) {
+	r.doubt = "it may reconcile the commit, and take the object over, before it is deleted"
+	for _, manifest := range commitOf(r.View).of[r.application] {
+		if live := r.Inventory.Get(manifest.key); live != nil && r.leaves == "" && !slices.Contains(listed, manifest.key) {
+			r.remove(live, "", false)
+		}
+	}
+}
 
 func isApplication(key inventory.Key) bool {
 	return key.GroupKind == kustomizationKind || key.GroupKind == helmReleaseKind
@@ -64,7 +103,7 @@ func (a applier) reconfigureKustomization(child *inventory.Object) {
 		renamed[b.rename(a.View, member.Key(), nextBuild.naming)] = true
 	}
 	for _, member := range members {
-		if !renamed[member.Key()] && r.prune(member) {
+		if !renamed[member.Key()] && r.prune(member, true) {
 			callOutRename(a.Effects, member, b.rename(a.View, member.Key(), nextBuild.naming))
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -41,35 +42,43 @@ func TestMain(m *testing.M) { testcluster.Main(m) }
 func TestFluxConformance(t *testing.T) {
 	fluxtest.Prepare(t)
 	testcluster.InOwnNetwork(t, func() {
-		tallies := map[string]*tally{"delete": {}, "sync": {}}
+		deleted, synced := &tally{}, &tally{}
+		t.Cleanup(func() {
+			t.Logf("deletes: %+v", *deleted)
+			t.Logf("syncs: %+v", *synced)
+			if deleted.cases >= casesInABatch && deleted.unknown*20 >= deleted.reached {
+				t.Errorf("%d of the %d objects that the deletes reach are unknown", deleted.unknown, deleted.reached)
+			}
+		})
 		for done := 0; done == 0 || done < max(*deletes, *syncs); done += casesInABatch {
+			var trials []*trial
+			for i := done; i < done+casesInABatch; i++ {
+				if i < *deletes {
+					trials = append(trials, &trial{scene: newScene("delete", *first+i), tally: deleted})
+				}
+				if i < *syncs {
+					trials = append(trials, &trial{scene: newScene("sync", *first+i), tally: synced, syncs: true})
+				}
+			}
 			t.Run(fmt.Sprint("from-", *first+done), func(t *testing.T) {
+				t.Parallel()
 				f := fluxtest.Start(t, testcluster.New(t))
 				f.StartControllers(t)
+				// Not t.Parallel: these mostly wait, and would start every batch's cluster at once.
+				var beside sync.WaitGroup
 				for name, fault := range faults {
 					if done == 0 {
-						t.Run(name, func(t *testing.T) { t.Parallel(); fault(t, f) })
+						beside.Go(func() { t.Run(name, func(t *testing.T) { fault(t, f) }) })
 					}
 				}
-				var trials []*trial
-				for i := done; i < done+casesInABatch; i++ {
-					if i < *deletes {
-						trials = append(trials, &trial{scene: newScene("delete", *first+i), tally: tallies["delete"]})
-					}
-					if i < *syncs {
-						trials = append(trials, &trial{scene: newScene("sync", *first+i), tally: tallies["sync"], syncs: true})
-					}
-				}
-				t.Run("random", func(t *testing.T) { t.Parallel(); try(t, f, trials) })
+				t.Run("random", func(t *testing.T) { try(t, f, trials) })
+				beside.Wait()
 			})
-		}
-		t.Logf("deletes: %+v", *tallies["delete"])
-		t.Logf("syncs: %+v", *tallies["sync"])
-		if d := tallies["delete"]; d.cases >= casesInABatch && d.unknown*20 >= d.reached {
-			t.Errorf("%d of the %d objects that the deletes reach are unknown", d.unknown, d.reached)
 		}
 	})
 }
+
+var tallying sync.Mutex
 
 // A tally counts the objects in the answers. Gone are those that really went.
 type tally struct{ cases, incomplete, reached, deleted, kept, unknown, gone int }
@@ -156,6 +165,8 @@ func read(t *testing.T, f *fluxtest.Flux) *inventory.Inventory {
 }
 
 func judge(t *testing.T, trials []*trial, before, after *inventory.Inventory) {
+	tallying.Lock()
+	defer tallying.Unlock()
 	announced, failed := map[types.UID]bool{}, map[*trial]bool{}
 	for _, c := range trials {
 		if c.tally.cases++; len(c.answer.Gaps) > 0 {
@@ -168,7 +179,8 @@ func judge(t *testing.T, trials []*trial, before, after *inventory.Inventory) {
 			if c.tally.reached++; !stays {
 				c.tally.gone++
 			}
-			switch announced[o.Object.UID] = o.Eventually != "kept"; o.Eventually {
+			announced[o.Object.UID] = o.Eventually != "kept"
+			switch o.Eventually {
 			case "kept":
 				c.tally.kept++
 			case "deleted":
@@ -290,7 +302,7 @@ func (c *trial) predictDelete(t *testing.T, f *fluxtest.Flux, shell *testcluster
 
 func (c *trial) previewCommit(t *testing.T, f *fluxtest.Flux, shell *testcluster.Shell) {
 	earlier := c.rendered()
-	for edits := 1 + c.IntN(3); edits > 0 || maps.Equal(earlier, c.rendered()); edits-- {
+	for edits := 1 + c.IntN(4); edits > 0 || maps.Equal(earlier, c.rendered()); edits-- {
 		c.change()
 	}
 	folder := filepath.Join(shell.Home, c.name)
