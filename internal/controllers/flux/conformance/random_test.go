@@ -120,8 +120,6 @@ func must(t *testing.T, err error) {
 
 // try runs the trials side by side: it installs all, asks about each, does each for real, and compares every object in the cluster.
 func try(t *testing.T, f *fluxtest.Flux, trials []*trial) {
-	f.Load(t, `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: impersonated},
-  roleRef: {kind: ClusterRole, name: cluster-admin}, subjects: [{kind: Group, name: "system:serviceaccounts:flux-system"}]}`)
 	for _, c := range trials {
 		c.install(t, f)
 	}
@@ -238,7 +236,12 @@ func (c *trial) install(t *testing.T, f *fluxtest.Flux) {
 	}
 	for _, a := range c.apps {
 		if a.account != "" {
-			manifests += "---\n{apiVersion: v1, kind: ServiceAccount, metadata: {name: " + a.account + ", namespace: " + a.namespace + "}}\n"
+			manifests += fmt.Sprintf(`---
+{apiVersion: v1, kind: ServiceAccount, metadata: {name: %[1]s, namespace: %[2]s}}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: %[1]s},
+  roleRef: {kind: ClusterRole, name: cluster-admin}, subjects: [{kind: ServiceAccount, name: %[1]s, namespace: %[2]s}]}
+`, a.account, a.namespace)
 		}
 	}
 	c.commit(t, f, nil)
