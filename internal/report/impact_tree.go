@@ -16,6 +16,7 @@ import (
 // branch is an object of a cascade, and all that the deletion comes to through it.
 type branch struct {
 	*predict.Reached
+	index int
 	// groups are its children, with those together that are alike, worst first.
 	groups [][]*branch
 	notes  []note
@@ -42,11 +43,20 @@ func sum(branches []*branch) (total tally) {
 // forestOf returns the groups at the top.
 func forestOf(r *predict.Impact, notes *noteSet) [][]*branch {
 	branches, parents := make([]branch, len(r.Objects)), r.Parents()
-	// Both lists of children are indexed by the parent plus one, so that the top has a place too.
-	children := make([][]*branch, len(branches)+1)
-	below := make([][]int, len(branches)+1)
-	for i := range branches {
+	// The children of a parent lie together in one list, from first[parent+1] on. The top is the parent -1.
+	first := make([]int, len(branches)+2)
+	for _, parent := range parents {
+		first[parent+1]++
+	}
+	for i := range first[1:] {
+		first[i+1] += first[i]
+	}
+	children := make([]*branch, len(branches))
+	childrenOf := func(parent int) []*branch { return children[first[parent+1]:first[parent+2]] }
+	for i := range slices.Backward(branches) {
 		b := &branches[i]
+		first[parents[i]+1]--
+		b.index, children[first[parents[i]+1]] = i, b
 		b.Reached, b.notes, b.objects = &r.Objects[i], notes.on[r.Objects[i].Object], 1
 		for _, n := range b.notes {
 			if b.heaviest = max(b.heaviest, n.weight); n.weight == dataLoss {
@@ -55,18 +65,16 @@ func forestOf(r *predict.Impact, notes *noteSet) [][]*branch {
 				b.stillUsed = 1
 			}
 		}
-		at := parents[i] - predict.NoParent
-		children[at], below[at] = append(children[at], b), append(below[at], i)
 	}
-	order := slices.Clone(below[0])
-	for i := 0; i < len(order); i++ { //nolint:intrange // the list grows as it is walked
-		order = append(order, below[order[i]+1]...)
+	downwards := append(make([]*branch, 0, len(branches)), childrenOf(predict.NoParent)...)
+	for i := 0; i < len(downwards); i++ { //nolint:intrange // the list grows as it is walked
+		downwards = append(downwards, childrenOf(downwards[i].index)...)
 	}
-	for _, i := range slices.Backward(order) {
-		branches[i].groups = worstFirst(children[i+1])
-		branches[i].add(sum(children[i+1]))
+	for _, b := range slices.Backward(downwards) {
+		b.groups = worstFirst(childrenOf(b.index))
+		b.add(sum(childrenOf(b.index)))
 	}
-	return worstFirst(children[0])
+	return worstFirst(childrenOf(predict.NoParent))
 }
 
 // worstFirst groups siblings, and orders the groups: by what is lost or broken in them, then by outcome, then by count.
@@ -170,7 +178,11 @@ func (f folding) layOut(top [][]*branch, most int) (lines []cascadeLine, folded 
 		if at.shown.heaviest > aside {
 			depth = f.notedDepth
 		}
-		if beneath := sum(slices.Concat(at.shown.groups...)); beneath.objects > 0 && at.depth >= depth {
+		var beneath tally
+		for _, group := range at.shown.groups {
+			beneath.add(sum(group))
+		}
+		if beneath.objects > 0 && at.depth >= depth {
 			line.name.Text, folded = line.name.Text+beneath.describe(beneath.objects, "it"), true
 		} else if beneath.objects > 0 {
 			line.stem, stack = stem+"│  ", append(stack, f.sprigs(at.shown.groups, at, stem)...)

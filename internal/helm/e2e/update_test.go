@@ -94,3 +94,20 @@ func testRolloutLetsGoOfADeletedClaim(t *testing.T, cluster *testcluster.Cluster
 		t.Error("the rollout has kept the claim")
 	}
 }
+
+func TestGateJudgesAUserByItsNextManifest(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "helm4")
+	mounts := func(name string) string {
+		return `{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {selector: {matchLabels: {app: web}}, template: {
+  metadata: {labels: {app: web}}, spec: {containers: [{name: c, image: example.com/web}], volumes: [{name: v, configMap: {name: ` + name + `}}]}}}}`
+	}
+	s.deploy("a", "old", mounts("old"))
+	check := func(contents ...string) string {
+		return s.pipe(s.template("a", contents...), 0, "helm-check", "a", "-f", "-").Stdout
+	}
+	s.says(check("new", mounts("old")), "Deployment "+s.id("web")+" mounts this ConfigMap, and its next Pod will not start")
+	if out := check("new", mounts("new")); strings.Contains(out, "mounts") {
+		t.Errorf("the upgrade points it at the new one, but:\n%s", out)
+	}
+}
