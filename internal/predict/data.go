@@ -16,6 +16,8 @@ type AtStake struct {
 	Object          inventory.Ref `json:"object"`
 	finding.Outcome `json:",inline"`
 	controller.Data `json:",inline"`
+	// Cluster is the context of another cluster than the one that was asked about.
+	Cluster string `json:"cluster,omitempty"`
 }
 
 // Left is a claim that outlives its StatefulSet.
@@ -36,7 +38,7 @@ func (r *Impact) noteData(o *inventory.Object, e *controller.Effects) {
 	p := r.Prediction
 	outcome := p.Outcome(o)
 	if data := cmp.Or(e.Data, dataOfKind[o.GroupKind()]); data != nil {
-		r.Data = append(r.Data, AtStake{o.Ref(), outcome, *data})
+		r.Data = append(r.Data, AtStake{Object: o.Ref(), Outcome: outcome, Data: *data})
 	}
 	outside := e.Outside
 	if o.GroupKind() == hostKind {

@@ -43,6 +43,8 @@ type Reached struct {
 	Recreated bool `json:"recreated,omitempty"`
 	// Choice is set if it is one of a group of which a controller deletes some.
 	Choice *Choice `json:"choice,omitempty"`
+	// Cluster is the context of another cluster than the one that was asked about.
+	Cluster string `json:"cluster,omitempty"`
 }
 
 // Count tallies the objects of one kind by the worse of their two answers.

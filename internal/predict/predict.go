@@ -84,6 +84,8 @@ type Scenario struct {
 	Applied []controller.Manifest
 	// Callouts are the hazards that the caller knows of.
 	Callouts []controller.Callout
+	// Remotes are what a deletion in another cluster sets off in this one.
+	Remotes []controller.Remote
 	// Cleanups are deletes that a controller will send, for a reason that the caller knows.
 	Cleanups []graph.Cleanup
 	// Owners replaces the references of some objects.
@@ -134,6 +136,7 @@ func (m *Model) Predict(s Scenario) *Prediction {
 		p.roots[o] = true
 	}
 	p.expand(s.Updates)
+	runRemotes(p.expansion, s.Remotes)
 	p.expansion.Cleanups = append(p.expansion.Cleanups, s.Cleanups...)
 	solved := graph.Scenario{
 		Deletes: s.Deletes, Owners: s.Owners, RemovedFinalizers: s.RemovedFinalizers, Cleanups: p.expansion.Cleanups,

@@ -19,6 +19,8 @@ type Cascade struct {
 	NoGate  bool
 	Closing string
 	Impact  *predict.Impact
+	// Elsewhere is what follows in other clusters.
+	Elsewhere []predict.Elsewhere
 	// Report has the gate's findings, and the gaps.
 	Report *Report
 	// Notes are sentences that follow the findings.
@@ -34,6 +36,16 @@ func (p *Page) Cascade(prose *Page, c Cascade) {
 	if p.Impact(c.Impact); len(c.Impact.Objects)+len(c.Impact.Outside) > 0 && prose.Out == p.Out {
 		prose.Blank()
 	}
+	all := *c.Impact.With(c.Elsewhere)
+	for _, other := range c.Elsewhere {
+		prose.Indent(0, Cell{"In the cluster of context " + other.Cluster.Context + ":", Strong})
+		if p.Impact(other.Impact); prose.Out == p.Out {
+			prose.Blank()
+		}
+		all.InUse, all.Refusals = slices.Concat(all.InUse, other.InUse), slices.Concat(all.Refusals, other.Refusals)
+		all.UsersNotRead = slices.Concat(all.UsersNotRead, other.UsersNotRead)
+	}
+	c.Impact = &all
 	if len(c.Report.Findings) > 0 {
 		prose.untimed = true
 		prose.Findings(c.Report.Findings)

@@ -44,6 +44,7 @@ type impactDocument struct {
 	// LowerBound says that there are gaps, so that more may be deleted.
 	LowerBound bool `json:"lowerBound"`
 	*predict.Impact
+	Elsewhere []predict.Elsewhere `json:"elsewhere,omitempty"`
 }
 
 func newImpactDocument(env *cli.Env, impacted *engine.Impacted) impactDocument {

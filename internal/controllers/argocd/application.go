@@ -2,7 +2,6 @@ package argocd
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"slices"
 	"strconv"
@@ -120,7 +119,7 @@ func readApplication(body []byte) (applicationFacts, error) {
 			Conditions []struct{ Type, Message string }
 		}
 	}
-	if json.Unmarshal(body, &mirrored) != nil || json.Unmarshal(body, &rest) != nil {
+	if inventory.Decode(body, &mirrored) != nil || inventory.Decode(body, &rest) != nil {
 		return applicationFacts{}, errWrongType
 	}
 	facts := applicationFacts{Spec: mirrored.Spec, Status: mirrored.Status, Whole: true, Sources: rest.Spec.list(), SourceDigest: rest.Spec.digest()}

@@ -45,7 +45,7 @@ func readSet(body []byte) (setFacts, error) {
 			}
 		}
 	}
-	if json.Unmarshal(body, &set) != nil {
+	if inventory.Decode(body, &set) != nil {
 		return setFacts{}, errWrongType
 	}
 	spec := set.Spec

@@ -2,7 +2,6 @@ package argocd
 
 import (
 	"cmp"
-	"encoding/json"
 	"reflect"
 	"slices"
 	"strings"
@@ -17,45 +16,41 @@ import (
 
 // This file is what a sync deletes by applying manifests, rather than by pruning.
 
-// appliedDetail has the fields of a Spec that Argo CD last applied, which go back to their defaults if a manifest drops them.
-// It is collected of objects that Argo CD does not track too, and is empty there.
-var appliedDetail = inventory.NewDetail(inventory.Need{Name: "argocd-applied", Kinds: controller.SpecDetail.Kinds},
-	func(body []byte) (applied controller.Spec, err error) {
-		var object struct {
-			Metadata struct {
-				Annotations   map[string]string
-				ManagedFields []struct {
-					Manager, Operation string
-					FieldsV1           struct {
-						Spec map[string]struct{} `json:"f:spec"`
-					}
-				}
-			}
+// appliedDetail has the fields of a Spec that were last applied, which go back to their defaults if a manifest drops them.
+var appliedDetail = inventory.NewDetail(
+	inventory.Need{Name: "argocd-applied", Kinds: controller.SpecDetail.Kinds, Filter: func(o *inventory.Object) bool { return len(o.Owners) == 0 }},
+	func(body []byte) (controller.Spec, error) {
+		managers := controller.FieldManagersOf(body)
+		serverSide := func(m controller.FieldManager) bool {
+			return m.Manager == "argocd-controller" && m.Operation == string(metav1.ManagedFieldsOperationApply)
 		}
-		if json.Unmarshal(body, &object) != nil {
-			return applied, errWrongType
+		if slices.ContainsFunc(managers, serverSide) {
+			return controller.OwnedSpec(body, managers, serverSide)
 		}
-		applied, _ = controller.SpecOf([]byte(object.Metadata.Annotations[corev1.LastAppliedConfigAnnotation])) // empty if there is none
-		for _, entry := range object.Metadata.ManagedFields {
-			if entry.Manager != "argocd-controller" || entry.Operation != string(metav1.ManagedFieldsOperationApply) {
-				continue
-			}
-			live, err := controller.SpecOf(body)
-			if applied = (controller.Spec{}); owns(entry.FieldsV1.Spec, "replicas") {
-				applied.Replicas = live.Replicas
-			}
-			if owns(entry.FieldsV1.Spec, "type") {
-				applied.ServiceType = live.ServiceType
-			}
-			return applied, err
-		}
+		applied, _ := controller.SpecOf(lastApplied(body)) // empty if there is none
 		return applied, nil
 	})
 
-func owns(fields map[string]struct{}, name string) bool {
-	_, owned := fields["f:"+name]
-	return owned
+func lastApplied(body []byte) []byte {
+	object, _ := inventory.Fields[struct {
+		Metadata struct{ Annotations map[string]string }
+	}](body) // what cannot be read has none
+	return []byte(object.Metadata.Annotations[corev1.LastAppliedConfigAnnotation])
 }
+
+// forced is what no apply can change of an object with Force=true: as it is, and as it was last applied.
+type forced struct {
+	Live    controller.Immutable `json:"live"`
+	Applied controller.Immutable `json:"applied"`
+}
+
+var forcedDetail = inventory.NewDetail(
+	inventory.Need{Name: "argocd-forced", Kinds: controller.ImmutableKinds, Filter: func(o *inventory.Object) bool { return optionsOf(o).has("Force=true") }},
+	func(body []byte) (f forced, err error) {
+		f.Applied, _ = controller.ImmutableOf(lastApplied(body)) // empty if there is none
+		f.Live, err = controller.ImmutableOf(body)
+		return f, err
+	})
 
 // ignoredFields is an entry of ignoreDifferences.
 type ignoredFields struct {
@@ -128,7 +123,7 @@ func (s *sync) replace(live *inventory.Object, manifest controller.Manifest) boo
 	switch {
 	case !own.has("Force=true"):
 	case !s.replaces(manifest) && !serverSide:
-		s.recreate(live, "has the sync option Force=true", "if the server refuses the change, as for an immutable field")
+		return s.force(live, manifest)
 	case !s.replaces(manifest), live.GroupKind() == graph.CRD, live.GroupKind() == graph.Namespace:
 	case inherited.has("ApplyOutOfSyncOnly=true"):
 		s.recreate(live, "has the sync options Replace=true and Force=true", "if its manifest has changed")
@@ -136,6 +131,21 @@ func (s *sync) replace(live *inventory.Object, manifest controller.Manifest) boo
 		return s.recreate(live, "has the sync options Replace=true and Force=true", "")
 	}
 	return false
+}
+
+// force follows an apply that deletes the object if the server refuses it, and reports whether that is certain.
+func (s *sync) force(live *inventory.Object, manifest controller.Manifest) bool {
+	const because = "has the sync option Force=true"
+	if forcedDetail.Applies(live) {
+		f, collected := controller.ReadIf(false, s.e, forcedDetail, live)
+		if field := f.Live.Changed(live.GroupKind(), manifest.Body); field != "" {
+			s.changes = true
+			return s.recreate(live, because+", and its "+field+" is immutable", "")
+		} else if collected && !f.Live.Sealed && f.Applied.Dropped(live.GroupKind(), manifest.Body) == "" {
+			return false
+		}
+	}
+	return s.recreate(live, because, "if the server refuses the change, as for an immutable field")
 }
 
 // rerun follows a hook whose last run is still there.
@@ -189,7 +199,9 @@ func (s *sync) update(key inventory.Key, live *inventory.Object, manifest contro
 		before = controller.SpecDetail // a replace resets every field that the manifest lacks
 	}
 	u := controller.Update{Object: live, To: next, Possible: s.obstacle != "" || s.unconfirmed != nil}
-	u.From, _ = controller.Read(e, before, live)
+	if before.Applies(live) {
+		u.From, _ = controller.Read(e, before, live)
+	}
 	// Ignored replicas are applied all the same, unless that is turned off or nothing starts a sync.
 	unchanged := !s.changes && reflect.DeepEqual(u.From.Replicas, u.To.Replicas)
 	if s.ignoresReplicas(live) && (unchanged || s.Spec.SyncPolicy.SyncOptions.has("RespectIgnoreDifferences=true")) {

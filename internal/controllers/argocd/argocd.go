@@ -30,7 +30,7 @@ var Controller = controller.Controller{
 	Details: []inventory.Need{
 		applicationDetail.Need, projectDetail.Need, settingsDetail.Need, workloadDetail.Need, kubernetes.ClaimTemplatesDetail.Need,
 	},
-	RequestDetails: []inventory.Need{appliedDetail.Need},
+	RequestDetails: []inventory.Need{appliedDetail.Need, forcedDetail.Need},
 	Effects:        applicationDeleted, Syncs: applicationSynced, Application: describeApplication, Managers: managers,
 }
 

@@ -45,7 +45,7 @@ func applicationDeleted(e *controller.Effects, o *inventory.Object) {
 	case a.Spec.Destination.Server == "":
 		e.DeletesElsewhere(o, a.cluster())
 	default:
-		e.DeletesAt(o, a.cluster(), func(there *controller.Effects) { a.cascade(there, policies[finalizers[0]], condition) })
+		e.DeletesAt(o, a.cluster(), a.Spec.Destination.Namespace, func(there *controller.Effects) { a.cascade(there, policies[finalizers[0]], condition) })
 	}
 }
 

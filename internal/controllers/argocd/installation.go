@@ -2,7 +2,6 @@ package argocd
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"regexp"
 	"slices"
@@ -90,7 +89,7 @@ var workloadDetail = inventory.NewDetail(inventory.Need{Name: "argocd-workload",
 				}
 			}
 		}
-		if json.Unmarshal(body, &object) != nil {
+		if inventory.Decode(body, &object) != nil {
 			return w, errWrongType
 		}
 		w.Stopped = object.Spec.Replicas != nil && *object.Spec.Replicas == 0

@@ -25,4 +25,6 @@ type Outside struct {
 	Message string `json:"message"`
 	// Uncertain says that it may also last, or last until something that holds it up has gone.
 	Uncertain bool `json:"uncertain"`
+	// Cluster is the context of another cluster than the one that was asked about.
+	Cluster string `json:"cluster,omitempty"`
 }

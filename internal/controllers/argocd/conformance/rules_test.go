@@ -2,7 +2,11 @@
 
 package conformance
 
-import "github.com/kubectl-owner/kubectl-owner/internal/dev/testcluster/argotest"
+import (
+	"strings"
+
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/testcluster/argotest"
+)
 
 // ruleTrials each hold one rule, with the outcome that both the prediction and Argo CD must have.
 func ruleTrials() (trials []*trial) {
@@ -55,6 +59,11 @@ func ruleTrials() (trials []*trial) {
 		db.replicas = 2
 		c = add([]string{"unset", "serverside"}[id], byAnnotation, outcomes{"PersistentVolumeClaim/data-db-1": "deleted", "PersistentVolumeClaim/data-db-0": "kept"}, db)
 		c.root.policy, c.commit = pruning+", syncOptions: ["+options+"]", func() { db.replicas = -1 }
+	}
+
+	changed, same := claim("changed").with(syncOptions, "Force=true"), claim("same").with(syncOptions, "Force=true")
+	add("force", byAnnotation, outcomes{"PersistentVolumeClaim/changed": "deleted", "PersistentVolumeClaim/same": "kept"}, changed, same).commit = func() {
+		changed.fields = strings.Replace(changed.fields, "ReadWriteOnce", "ReadWriteMany", 1)
 	}
 
 	entry := add("entry", byAnnotation, outcomes{"Application/entry-b": "deleted", "Application/entry-a": "kept"})

@@ -77,8 +77,14 @@ func (a *app) all() []*app {
 }
 
 func (a *app) manifest(r *argotest.Repository) string {
-	manifest := r.Application(a.home, a.name, a.name, "finalizers: ["+a.finalizer+"]", "syncPolicy: {retry: {limit: 0}, "+a.policy+"}")
+	manifest := r.Application(a.home, a.name, a.name, "finalizers: ["+a.finalizer+"]", a.syncPolicy())
 	return strings.Replace(manifest, "project: default", "project: "+a.project, 1)
+}
+
+// syncPolicy turns validation off, which would take most of a sync's time.
+func (a *app) syncPolicy() string {
+	before, options, _ := strings.Cut(a.policy, "syncOptions: [")
+	return "syncPolicy: {retry: {limit: 0}, syncOptions: [Validate=false, " + strings.TrimSuffix(options, "]") + "], " + before + "}"
 }
 
 func (a *app) render(r *argotest.Repository) (manifests string) {
@@ -102,8 +108,8 @@ metadata: {name: %s-set, namespace: %s, %s}
 spec:
   generators: [{list: {elements: [{name: %s}]}}]
   syncPolicy: {%s}
-  template: {metadata: {name: "{{name}}"}, spec: {%s, syncPolicy: {retry: {limit: 0}, %s}}}
-`, c.id, c.root.home, c.set.metadata, c.root.name, c.set.syncPolicy, r.Spec("{{name}}", "{{name}}"), c.root.policy)
+  template: {metadata: {name: "{{name}}"}, spec: {%s, %s}}
+`, c.id, c.root.home, c.set.metadata, c.root.name, c.set.syncPolicy, r.Spec("{{name}}", "{{name}}"), c.root.syncPolicy())
 }
 
 type object struct {

@@ -112,8 +112,8 @@ func (h *Host) Confirm(t *testing.T, app *Application) {
 func (h *Host) Sync(t *testing.T, r *Repository, options SyncOptions, names ...string) {
 	t.Helper()
 	refreshed, started := map[string]bool{}, map[string]bool{}
-	testcluster.Eventually(t, func() (pending error) {
-		time.Sleep(time.Duration(len(names)) * 10 * time.Millisecond) // the list is large
+	step := func() (pending []error) {
+		time.Sleep(time.Duration(len(names)) * 30 * time.Millisecond) // the list is large
 		all := h.Applications(t)
 		for _, name := range names {
 			app := all[name]
@@ -121,7 +121,7 @@ func (h *Host) Sync(t *testing.T, r *Repository, options SyncOptions, names ...s
 			case app == nil && options.MayBeGone, app != nil && app.DeletionTimestamp != nil:
 				continue
 			case app == nil:
-				pending = fmt.Errorf("there is no Application %s", name)
+				pending = append(pending, fmt.Errorf("there is no Application %s", name))
 				continue
 			case app.Busy():
 			case app.Status.Sync.Revision != r.Revision:
@@ -136,10 +136,21 @@ func (h *Host) Sync(t *testing.T, r *Repository, options SyncOptions, names ...s
 			default:
 				continue
 			}
-			pending = fmt.Errorf("%s is not synced: %+v", name, app.Status)
+			pending = append(pending, fmt.Errorf("%s is not synced: %+v", name, app.Status))
 		}
 		return pending
-	})
+	}
+	// Many Applications take long on a loaded machine, and are not stuck while some finish.
+	for left := len(names); left > 0; {
+		testcluster.Eventually(t, func() error {
+			pending := step()
+			if len(pending) >= left {
+				return pending[0]
+			}
+			left = len(pending)
+			return nil
+		})
+	}
 }
 
 // SyncOptions are those of Sync.
