@@ -152,20 +152,25 @@ func dangerOfRelease(released []*inventory.Object) string {
 	return "A controller is trying to delete " + text.List(names, namesInANote) + ", and will succeed once the guards are lifted."
 }
 
+// Unprotected is a plan to lift some guards.
+type Unprotected struct {
+	Answer
+	Plan   *plan.Plan
+	Guards []guard.Placed
+}
+
 // Unprotect plans to lift the protections of the named objects, which may have gone.
-func Unprotect(ctx context.Context, from source.Source, request ProtectRequest) (Answer, *plan.Plan, error) {
+func Unprotect(ctx context.Context, from source.Source, request ProtectRequest) (*Unprotected, error) {
 	near, err := readNear(ctx, from, request.Scope, slices.Concat(predict.Needs, guardPlanNeeds))
 	if err != nil {
-		return Answer{}, nil, err
+		return nil, err
 	}
 	if err := checkPolicies(near.Reading); err != nil {
-		return Answer{}, nil, err
+		return nil, err
 	}
-	var gaps []inventory.Gap
-	p, err := Predict(ctx, near.Reading, func(model *predict.Model) (*plan.Plan, error) {
+	return Predict(ctx, near.Reading, func(model *predict.Model) (*Unprotected, error) {
 		p, layout := &plan.Plan{}, protect.NewLayout(model)
-		var guards *guard.Index
-		guards, gaps = model.Guards()
+		guards, gaps := model.Guards()
 		var lifted []inventory.Key
 		for _, target := range request.Targets {
 			keys := near.protectedAs(guards, target)
@@ -192,9 +197,14 @@ func Unprotect(ctx context.Context, from source.Source, request ProtectRequest) 
 			}
 		}
 		request.askIfReleased(p, model, lifted)
-		return p, layout.Plan(p)
+		u := &Unprotected{Answer: Answer{Inventory: near.Inventory, Covered: len(lifted), Gaps: gaps}, Plan: p}
+		for _, placed := range guards.InForce {
+			u.Guards = append(u.Guards, slices.DeleteFunc(slices.Clone(placed), func(g guard.Placed) bool {
+				return !slices.Contains(lifted, g.Protection.Object.Key())
+			})...)
+		}
+		return u, layout.Plan(p)
 	})
-	return Answer{Inventory: near.Inventory, Covered: len(request.Targets), Gaps: gaps}, p, err
 }
 
 // protectedAs finds the protections that a target names. Their kind need no longer be served.
@@ -236,11 +246,14 @@ func undoReleases(ctx context.Context, from source.Source, p *plan.Plan) (danger
 	after := map[string]*guard.Record{}
 	for _, c := range p.Changes() {
 		switch kind := c.Object.Key().GroupKind; {
-		case c.Action == plan.Create:
+		case c.Action == plan.Create || !guard.Named(c.Object):
 		case kind == guard.PolicyKind:
 			after[c.Object.Name] = protect.RecordAfter(c)
 		case kind == guard.BindingKind && c.Action == plan.Delete:
 			after[c.Object.Name] = nil
+		}
+		if guard.Named(c.Object) {
+			c.Summary = []string{} // a page of CEL
 		}
 	}
 	if len(after) == 0 {

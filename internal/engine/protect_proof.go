@@ -10,7 +10,6 @@ import (
 
 	"github.com/kubectl-owner/kubectl-owner/internal/change"
 	"github.com/kubectl-owner/kubectl-owner/internal/guard"
-	"github.com/kubectl-owner/kubectl-owner/internal/source"
 )
 
 // proofTimeout is how long the API server gets to load a policy. It usually takes a second.
@@ -41,45 +40,63 @@ type Try func(context.Context, guard.Probe) (warnings []string, err error)
 
 // Prove sends each guard's request as a dry run, until the server refuses it or the time is up.
 func Prove(ctx context.Context, try Try, policies []guard.Policy) ([]Proof, error) {
-	var guards []guard.Guard
-	var modes []guard.Mode
+	var guards []guard.Placed
 	for _, policy := range policies {
-		guards = append(guards, policy.Protections[0].Guards...)
-		modes = append(modes, slices.Repeat([]guard.Mode{policy.Mode}, len(policy.Protections[0].Guards))...)
+		for _, g := range policy.Protections[0].Guards {
+			guards = append(guards, guard.Placed{Guard: g, Protection: &policy.Protections[0], Policy: &guard.Installed{Policy: policy}})
+		}
 	}
-	proofs, deadline := make([]Proof, len(guards)), time.Now().Add(proofTimeout)
+	proofs := make([]Proof, len(guards))
+	for i, g := range guards {
+		proofs[i] = Proof{Request: g.Request, Result: Proved}
+	}
+	err := try.poll(ctx, guards, func(i int, warnings []string, err error, last bool) bool {
+		warns := guards[i].Policy.Mode == guard.Warn
+		outdated := warns && refusedBy(guards[i], err) // the server still has the mode that it had before
+		switch {
+		case outdated && !last:
+			return false
+		case err != nil && guard.Said(err.Error()) && !outdated, warns && slices.ContainsFunc(warnings, guard.Said):
+		case err != nil && proofs[i].Result != Disproved:
+			proofs[i].Result = Untested
+			proofs[i].Message, _, _ = strings.Cut(err.Error(), "\n")
+		case err == nil && last:
+			proofs[i].Result, proofs[i].Message = Disproved, ""
+		case err == nil:
+			return false
+		}
+		return true
+	})
+	return proofs, err
+}
+
+func refusedBy(g guard.Placed, err error) bool {
+	return err != nil && strings.HasSuffix(err.Error(), g.Protection.LiftCommand())
+}
+
+// AwaitLifted waits until the server has noticed that those guards are gone, so that the user's next command does not meet them.
+func AwaitLifted(ctx context.Context, try Try, guards []guard.Placed) error {
+	return try.poll(ctx, guards, func(i int, _ []string, err error, _ bool) bool { return !refusedBy(guards[i], err) })
+}
+
+// poll sends each guard's probes in turn, each until settled accepts its answer or has been told that it is the last.
+func (try Try) poll(ctx context.Context, guards []guard.Placed, settled func(i int, warnings []string, err error, last bool) bool) error {
+	start := time.Now()
 	var group errgroup.Group
 	group.SetLimit(change.DefaultConcurrency / 2)
 	for i, g := range guards {
 		group.Go(func() error {
-			proofs[i] = Proof{Request: g.Request, Result: Proved}
 			for _, probe := range g.Probes() {
-				if result, message := try.until(ctx, deadline, probe, modes[i]); result != Proved && proofs[i].Result != Disproved {
-					proofs[i].Result, proofs[i].Message = result, message
+				for ctx.Err() == nil {
+					last := time.Since(start) > proofTimeout
+					if warnings, err := try(ctx, probe); settled(i, warnings, err, last) || last {
+						break
+					}
+					time.Sleep(250 * time.Millisecond)
 				}
 			}
-			return nil
+			return ctx.Err()
 		})
 	}
-	_ = group.Wait() // none fails
-	return proofs, source.Interruption(ctx)
-}
-
-func (try Try) until(ctx context.Context, deadline time.Time, probe guard.Probe, mode guard.Mode) (ProofResult, string) {
-	for {
-		warnings, err := try(ctx, probe)
-		switch {
-		case err != nil && guard.Said(err.Error()), mode == guard.Warn && slices.ContainsFunc(warnings, guard.Said):
-			return Proved, ""
-		case err != nil:
-			answer, _, _ := strings.Cut(err.Error(), "\n")
-			return Untested, answer
-		case time.Now().After(deadline):
-			return Disproved, ""
-		}
-		select {
-		case <-time.After(250 * time.Millisecond):
-		case <-ctx.Done():
-		}
-	}
+	return group.Wait()
 }

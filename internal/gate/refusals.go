@@ -20,7 +20,8 @@ func (j *judge) refusals() (objections []objection) {
 	for _, r := range j.Impact.Refusals {
 		objections = append(objections, objection{Finding: finding.Finding{
 			Check: j.CheckPrefix + RefusedByProtection, Severity: finding.Error, Object: r.Object, Owner: j.Owner, Outcome: finding.Settled(finding.Kept),
-			Message: "A request for " + r.Object.String() + " would be refused by protection. " + r.Message, Remedy: r.Remedy,
+			Message: "A request for " + r.Object.String() + " would be refused by protection, so " + j.Subject + " would fail part of the way through.",
+			Remedy:  r.Remedy,
 		}})
 	}
 	return objections

@@ -122,9 +122,15 @@ func (p Protection) LiftCommand() string { return Command(p.Object, "--remove") 
 
 // Explain says in whole sentences what one of its guards is for, who asked for it and why.
 func (p Protection) Explain(g Guard) string {
-	said := "A request to " + g.Request.String() + " could lose " + g.Loses + ". " + p.Object.String() + " was protected"
-	if g.Action == Delete && g.Object.Key() == p.Object.Key() {
-		said = p.Object.String() + " was protected"
+	said := p.Object.String() + " was protected"
+	switch {
+	case g.Action == Delete && g.Object.Key() == p.Object.Key():
+	case g.Action == Delete && g.Loses == g.Object.String():
+		said = g.Loses + " holds the data of " + p.Object.String() + ", which was protected"
+	case g.Loses == p.Object.String():
+		said = "A request to " + g.Request.String() + " could lose " + g.Loses + ", which was protected"
+	default:
+		said = "A request to " + g.Request.String() + " could lose " + g.Loses + ". " + said
 	}
 	if p.By != "" {
 		said += " by " + p.By

@@ -55,11 +55,19 @@ var Detail = inventory.NewDetail(need("guard"), func(whole []byte) (f facts, err
 	default:
 		var spec admissionv1.ValidatingAdmissionPolicySpec
 		if f.Record, err = ParseRecord(*body.Record), json.Unmarshal(body.Spec, &spec); f.Record != nil {
-			f.Edited = !equality.Semantic.DeepEqual(spec, f.Record.Spec())
+			f.Edited = !equality.Semantic.DeepEqual(withoutMessages(spec), withoutMessages(f.Record.Spec()))
 		}
 	}
 	return f, err
 })
+
+// withoutMessages lets a later release word them otherwise. Any other change to Record.Spec needs a new format.
+func withoutMessages(spec admissionv1.ValidatingAdmissionPolicySpec) admissionv1.ValidatingAdmissionPolicySpec {
+	for i := range spec.Validations {
+		spec.Validations[i].Message = ""
+	}
+	return spec
+}
 
 // ParseRecord reads the value of Annotation, or returns nil.
 func ParseRecord(encoded string) *Record {

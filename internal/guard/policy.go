@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -73,6 +74,12 @@ func SharedPolicy(number int, mode Mode) Policy {
 // Shared reports whether the policy is one of SharedPolicy's.
 func (p Policy) Shared() bool { return strings.HasPrefix(p.Name, sharedPrefix) }
 
+// Named reports whether the object is a policy or a binding with a name of ours.
+func Named(object inventory.Ref) bool {
+	kind := object.Key().GroupKind
+	return (kind == PolicyKind || kind == BindingKind) && strings.HasPrefix(object.Name, namePrefix)
+}
+
 // Said reports whether an error or a warning of the API server's comes from a guard.
 func Said(message string) bool {
 	return strings.Contains(message, PolicyKind.Kind+" '"+namePrefix) && strings.Contains(message, liftLead)
@@ -113,7 +120,7 @@ func (r Record) Spec() admissionv1.ValidatingAdmissionPolicySpec {
 		}
 	}
 	slices.Sort(keys)
-	// This spares an object that only shares a name, in another namespace, all the validations.
+	// This spares the other objects of a deletecollection all the validations.
 	spec.MatchConditions = []admissionv1.MatchCondition{{Name: "guarded", Expression: requestKey + " in [" + strings.Join(slices.Compact(keys), ", ") + "]"}}
 	return spec
 }
@@ -139,13 +146,38 @@ func match(to *admissionv1.MatchResources, g Guard, at endpoint) {
 	}
 }
 
-// BindingSpec is the binding's.
+// BindingSpec is the binding's. Its selector spares other namespaces the CEL. The server parses
+// it for each request that gets that far, which is why it is not the policy's.
 func (p Policy) BindingSpec() admissionv1.ValidatingAdmissionPolicyBindingSpec {
 	action := admissionv1.Deny
 	if p.Mode == Warn {
 		action = admissionv1.Warn
 	}
-	return admissionv1.ValidatingAdmissionPolicyBindingSpec{PolicyName: p.Name, ValidationActions: []admissionv1.ValidationAction{action}}
+	spec := admissionv1.ValidatingAdmissionPolicyBindingSpec{PolicyName: p.Name, ValidationActions: []admissionv1.ValidationAction{action}}
+	if namespaces := p.namespaces(); len(namespaces) > 0 {
+		spec.MatchResources = &admissionv1.MatchResources{
+			NamespaceSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
+				{Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpIn, Values: namespaces},
+			}},
+			ObjectSelector: &metav1.LabelSelector{}, MatchPolicy: new(admissionv1.Exact),
+		}
+	}
+	return spec
+}
+
+// namespaces are those of the guarded objects. A selector passes every cluster-scoped object but a Namespace.
+func (r Record) namespaces() (names []string) {
+	for _, p := range r.Protections {
+		for _, g := range p.Guards {
+			if g.Object.Namespace != "" {
+				names = append(names, g.Object.Namespace)
+			} else if g.Object.Key().GroupKind == (schema.GroupKind{Kind: "Namespace"}) {
+				names = append(names, g.Object.Name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // Ref names the policy or its binding.

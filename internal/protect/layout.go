@@ -18,9 +18,9 @@ import (
 
 const (
 	// mostOwnPolicies is how many policies there may be before protections begin to share.
-	mostOwnPolicies = 16
+	mostOwnPolicies = 8
 	// mostSharedGuards bounds what the server compiles again when a shared policy changes.
-	mostSharedGuards = 400
+	mostSharedGuards = 600
 	// mostRecordBytes leaves room within the 256 KiB that an object's annotations may have.
 	mostRecordBytes = 200 << 10
 )
@@ -205,7 +205,9 @@ func (l *Layout) changesOf(to *plan.Plan, d *draft) ([]*plan.Change, error) {
 	if !collected {
 		return nil, fmt.Errorf("%s could not be read in full, or has lost the label %s; nothing was changed", binding, guard.Label)
 	}
-	return []*plan.Change{policy, to.Patch(binding, effect).SetField([]string{"spec"}, body.Spec, encode(d.BindingSpec())).After(policy)}, nil
+	bind := to.Patch(binding, effect).SetField([]string{"spec"}, body.Spec, encode(d.BindingSpec())).After(policy)
+	bind.Summary = []string{}
+	return []*plan.Change{policy, bind}, nil
 }
 
 func encode[T any](value T) json.RawMessage {

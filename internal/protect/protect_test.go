@@ -29,7 +29,7 @@ type cluster struct {
 
 func newCluster(t *testing.T) cluster {
 	b := Cluster(t, append(slices.Clone(predict.SnapshotNeeds), guard.BodyDetail.Need)...)
-	return cluster{b, t, b.Add("v1 Namespace shop")}
+	return cluster{b, t, b.Add("v1 Namespace shop", Label("kubernetes.io/metadata.name", "shop"))}
 }
 
 func (c cluster) expectGuards(o *inventory.Object, want ...string) {
@@ -131,6 +131,18 @@ func TestPredictedUpdatesMeetTheGuards(t *testing.T) {
 	}
 }
 
+func TestAPodIsLostToEvictionsAndRollouts(t *testing.T) {
+	c := newCluster(t)
+	web := c.Add("apps/v1 Deployment shop/web", Body("spec: {replicas: 2}"))
+	set := c.Add("apps/v1 ReplicaSet shop/web-1", OwnedBy(web, Controller), Body("spec: {replicas: 2}"))
+	c.Add("v1 Node n")
+	c.Add("v1 Pod shop/other", OwnedBy(set, Controller))
+	c.expectGuards(c.Add("v1 Pod shop/p", OwnedBy(set, Controller), Body("spec: {nodeName: 'n'}")),
+		"delete Pod shop/p", "evict Pod shop/p", "delete ReplicaSet shop/web-1, unless it orphans", "delete Node n", "delete Namespace shop",
+		"delete Deployment shop/web, unless it orphans", "scale ReplicaSet shop/web-1 below 2", "scale Deployment shop/web below 2",
+		"change the Pod template of Deployment shop/web")
+}
+
 func TestApplicationsAreRoutesWithNoCodeOfTheirOwn(t *testing.T) {
 	c := newCluster(t)
 	c.Add("v1 Namespace flux-system")
@@ -202,11 +214,11 @@ func TestAnEditedPolicyIsNotTrusted(t *testing.T) {
 func TestManyProtectionsShareFewPolicies(t *testing.T) {
 	c := newCluster(t)
 	var secrets []*inventory.Object
-	for i := range 300 {
+	for i := range 400 {
 		secrets = append(secrets, c.Add(fmt.Sprint("v1 Secret shop/login-", i)))
 	}
-	if created := c.protect(secrets...); len(created) != 2*18 {
-		t.Errorf("%d policies and bindings, want 16 of their own and 2 shared", len(created))
+	if created := c.protect(secrets...); len(created) != 2*10 {
+		t.Errorf("%d policies and bindings, want 8 of their own and 2 shared", len(created))
 	}
 	layout := protect.NewLayout(predict.New(c.Inventory))
 	layout.Remove(secrets[20].Key())
@@ -215,7 +227,7 @@ func TestManyProtectionsShareFewPolicies(t *testing.T) {
 		t.Fatalf("got %v, %v", p.Changes(), err)
 	}
 	left := protect.RecordAfter(p.Changes()[0])
-	if len(left.Protections) != 199 || slices.ContainsFunc(left.Protections, func(p guard.Protection) bool { return p.Object.Name == secrets[20].Name }) {
+	if len(left.Protections) != 299 || slices.ContainsFunc(left.Protections, func(p guard.Protection) bool { return p.Object.Name == secrets[20].Name }) {
 		t.Errorf("the shared policy is left with %d protections", len(left.Protections))
 	}
 }

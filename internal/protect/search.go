@@ -216,9 +216,7 @@ func (s *search) rank(r request) (rank int) {
 			rank = 2
 		}
 	}
-	controls := func(o *inventory.Object) bool {
-		return slices.ContainsFunc(s.model.Graph.Links(o), func(l graph.Link) bool { return l.Controls() && l.Owner == r.object })
-	}
+	controls := func(o *inventory.Object) bool { return s.controllerOf(o) == r.object }
 	if r.action == guard.Delete && slices.ContainsFunc(s.kept, controls) {
 		return max(rank, 1)
 	}

@@ -58,22 +58,33 @@ func (s *search) replicasToKeep(o *inventory.Object) guard.Replicas {
 	}
 }
 
-// findRollouts is for a protected Pod, or what one owns. A rollout loses nothing else.
+// findRollouts is for a Pod that is protected, or owns what is. The model leaves out the Pods that a rollout replaces.
 func (s *search) findRollouts() {
-	if !slices.ContainsFunc(s.kept, func(o *inventory.Object) bool { return o.GroupKind() == graph.Pod }) {
-		return
-	}
-	for _, o := range s.candidates {
-		if !slices.Contains(controller.RolloutKinds, o.GroupKind()) {
+	for _, workload := range s.candidates {
+		if !slices.Contains(controller.RolloutKinds, workload.GroupKind()) || workload.Terminating() {
 			continue
 		}
-		scenario := s.base
-		scenario.Updates = []controller.Update{{Object: o, MayRollOut: true}}
-		if lost := s.lost(scenario); len(lost) > 0 {
-			with, loses := s.explain(lost)
-			s.addRoute(s.guardOn(guard.RollOut, o, loses), with, loses)
+		pods := slices.DeleteFunc(slices.Clone(s.kept), func(o *inventory.Object) bool {
+			above := s.controllerOf(o)
+			if above != nil && above.GroupKind() == controller.ReplicaSet {
+				above = s.controllerOf(above)
+			}
+			return o.GroupKind() != graph.Pod || above != workload
+		})
+		if len(pods) > 0 {
+			with, loses := s.explain(pods)
+			s.addRoute(s.guardOn(guard.RollOut, workload, loses), with, loses)
 		}
 	}
+}
+
+func (s *search) controllerOf(o *inventory.Object) *inventory.Object {
+	for _, link := range s.model.Graph.Links(o) {
+		if link.Controls() && link.Resolves() {
+			return link.Owner
+		}
+	}
+	return nil
 }
 
 // findRetentionChanges guards a StatefulSet that retains its claims. It may be deleted and scaled freely, so the

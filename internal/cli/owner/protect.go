@@ -321,14 +321,20 @@ func exitOnGaps(answer engine.Answer) error {
 }
 
 func (o *protectOptions) runRemove(ctx context.Context, request engine.ProtectRequest) error {
-	answer, p, err := engine.Unprotect(ctx, o.source.Open(), request)
+	lifted, err := engine.Unprotect(ctx, o.source.Open(), request)
 	if err != nil {
 		return err
 	}
-	document := newReport(o.env, answer)
+	document := newReport(o.env, lifted.Answer)
 	o.output.Prose().Gaps(document.Gaps)
 	o.writes.Idle = "Nothing to change: it has no protection of its own."
-	code, err := o.apply(ctx, p, document)
+	code, err := o.apply(ctx, lifted.Plan, document)
+	if err == nil && code == cli.ExitClean && o.writes.DryRun == cli.DryRunNone {
+		var client *change.Client
+		if client, _, err = o.writes.Connect(ctx); err == nil {
+			err = engine.AwaitLifted(ctx, client.Try, lifted.Guards)
+		}
+	}
 	if err == nil && o.output.Structured() {
 		err = o.output.Print(document)
 	}

@@ -47,7 +47,7 @@ func (b *bench) protect() {
 	atMost("time over no protection", with, without, 1.1)
 	without, with = b.medianDeletes("another claim", plain, guarded, "persistentvolumeclaims", claim, numbered)
 	atMost("time over no protection", with, without, 1.1)
-	without, with = b.medianDeletes("a claim of a protected one's name", plain, guarded, "persistentvolumeclaims", claim, func(i int) string {
+	without, with = b.medianDeletes("a protected claim's namesake elsewhere", plain, guarded, "persistentvolumeclaims", claim, func(i int) string {
 		return fmt.Sprintf("data-%d-%d", i%protectedNamespaces, i/protectedNamespaces)
 	})
 	atMost("time over no protection", with, without, 1.1)

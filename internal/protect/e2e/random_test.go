@@ -29,7 +29,7 @@ import (
 )
 
 // quickCases are enough for some protections to share a policy. None can lose its namespace, which takes long to go.
-const quickCases = 18
+const quickCases = 16
 
 var (
 	firstCase = flag.Int("first", 0, "the seed of the first random case")

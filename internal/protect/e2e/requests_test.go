@@ -85,8 +85,11 @@ func (g *generator) everyRequest(t *testing.T, cluster *testcluster.Cluster, obj
 			patch(fmt.Sprintf(`"ordinals":{"start":%d},"replicas":%d`, start, replicas), nil, updating(o, controller.Spec{FirstOrdinal: &start, Replicas: &replicas}))
 		}
 		dryRun := []string{metav1.DryRunAll}
+		replaced := slices.DeleteFunc(slices.Clone(objects), func(pod *inventory.Object) bool {
+			return pod.GroupKind() != graph.Pod || o.GroupKind() == controller.ReplicaSet
+		})
 		patch(`"replicas":9`, dryRun, predict.Scenario{}, "scale")
-		patch(`"template":{"metadata":{"annotations":{"restarted":"now"}}}`, dryRun, predict.Scenario{Updates: []controller.Update{{Object: o, MayRollOut: true}}})
+		patch(`"template":{"metadata":{"annotations":{"restarted":"now"}}}`, dryRun, deleting(metav1.DeletePropagationBackground, replaced...))
 	}
 	g.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
 	return all

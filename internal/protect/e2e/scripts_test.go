@@ -41,6 +41,7 @@ func TestClusterWithoutPolicies(t *testing.T) {
 }
 
 func TestUserWithoutRights(t *testing.T) {
+	t.Parallel()
 	if !servesPolicies(t) {
 		t.Skip("TestClusterWithoutPolicies covers a cluster before 1.30")
 	}
