@@ -70,6 +70,7 @@ demo: build
 	@exec bin/.demo $(if $(filter 1,$(COLLECTOR)),-collector)
 
 docs:
+	go test ./internal/controllers/declared -run Generated -update
 	go test ./internal/dev/docs -update
 
 # goreleaser has no flag for its targets or its folder. It only builds: the release workflow publishes.

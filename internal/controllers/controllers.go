@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubectl-owner/kubectl-owner/internal/controllers/argocd"
 	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
+	"github.com/kubectl-owner/kubectl-owner/internal/controllers/declared"
 	"github.com/kubectl-owner/kubectl-owner/internal/controllers/flux"
 	"github.com/kubectl-owner/kubectl-owner/internal/controllers/kubernetes"
 	"github.com/kubectl-owner/kubectl-owner/internal/helm"
@@ -16,7 +17,7 @@ import (
 )
 
 // All lists them. Helm makes requests and is no controller, so it is here only as a manager.
-var All = slices.Concat(kubernetes.Controllers, flux.Controllers, []controller.Controller{
+var All = slices.Concat(kubernetes.Controllers, flux.Controllers, declared.Controllers, []controller.Controller{
 	argocd.Controller,
 	argocd.SetController,
 	argocd.ProjectController,
@@ -29,7 +30,7 @@ type Declared interface {
 }
 
 // Of lists the controllers that a prediction on the inventory follows: All, and the
-// user's rules. One of the user's takes the place of a built-in one of its name.
+// user's rules. One of the user's takes the place of a built-in rule set of its name.
 func Of(inv *inventory.Inventory) []controller.Controller {
 	rules, given := inv.Rules.(Declared)
 	if !given {
@@ -37,7 +38,7 @@ func Of(inv *inventory.Inventory) []controller.Controller {
 	}
 	own := rules.Controllers()
 	return append(slices.DeleteFunc(slices.Clone(All), func(builtIn controller.Controller) bool {
-		return slices.ContainsFunc(own, func(c controller.Controller) bool { return c.Name == builtIn.Name })
+		return builtIn.Declared && slices.ContainsFunc(own, func(c controller.Controller) bool { return c.Name == builtIn.Name })
 	}), own...)
 }
 

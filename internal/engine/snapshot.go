@@ -15,8 +15,14 @@ import (
 
 // Snapshot reads all that any read-only command needs. It audits first, so that the inventory holds what the second look found.
 func Snapshot(ctx context.Context, from source.Source, request AuditRequest) (*inventory.Inventory, error) {
-	found, err := inspect(ctx, from, request, slices.Concat(predict.SnapshotNeeds, helm.SpecNeeds(), kubectl.SnapshotNeeds, pivot.Needs(), from.RuleNeeds()))
+	found, err := inspect(ctx, from, request, slices.Concat(predict.SnapshotNeeds, helm.SpecNeeds(), kubectl.SnapshotNeeds, pivot.Needs()))
 	if err != nil {
+		return nil, err
+	}
+	if _, err := Predict(ctx, found.Reading, func(model *predict.Model) (struct{}, error) {
+		model.FollowRules()
+		return struct{}{}, nil
+	}); err != nil {
 		return nil, err
 	}
 	// A deletion in progress must not read, in the file, as a missing owner.

@@ -32,8 +32,12 @@ const mostPredictedRemedies = 20
 func withRemedies(model *predict.Model, now *predict.Prediction, blockage graph.Blockage) []Cause {
 	causes, predicted := make([]Cause, len(blockage.Causes)), 0
 	for i, cause := range blockage.Causes {
+		remedies := cause.Remedies()
+		if down := now.OperatorDown(cause); down != nil {
+			cause.Detail, remedies[0] = down.Clause, down.Remedy
+		}
 		causes[i].Cause = cause
-		for _, remedy := range cause.Remedies() {
+		for _, remedy := range remedies {
 			switch {
 			case remedy.Deletes == nil:
 			case predicted >= mostPredictedRemedies:

@@ -18,6 +18,7 @@ const (
 	DeletesUnowned   = "deletes-unowned"
 	DeletesProtected = "deletes-protected"
 	DeletesTooMany   = "deletes-too-many"
+	StrandsObjects   = "strands-objects"
 )
 
 // Checks describes the checks under a command's prefix.
@@ -44,6 +45,11 @@ func Checks(prefix string) []finding.Check {
 			Repair: "Make the change in smaller steps. If it is meant, raise the limit",
 		},
 		refusalCheck(prefix),
+		{
+			Name: prefix + StrandsObjects, Severity: "warning",
+			Doc:    "The command would delete an operator along with its custom resources, or while they remain, or those while it is not running",
+			Repair: "Delete the custom resources first, while the operator runs, and wait for them to go",
+		},
 	}
 }
 
@@ -121,7 +127,7 @@ func (p *Policy) Judge(c Change) (Verdict, error) {
 			objections = append(objections, j.object(DeletesProtected, o, "is of a protected kind"))
 		}
 	}
-	return p.accept(c, slices.Concat(objections, j.refusals(), j.dataLosses(), j.unowned(going), j.tooMany(going, p.maxDeletions)))
+	return p.accept(c, slices.Concat(objections, j.refusals(), j.dataLosses(), j.strandings(), j.unowned(going), j.tooMany(going, p.maxDeletions)))
 }
 
 func (j *judge) object(check string, o *inventory.Object, why string) objection {

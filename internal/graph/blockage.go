@@ -125,10 +125,13 @@ func (n *node) awaits() []*node {
 
 // awaitsRemoval leaves out a Pod that only has to stop, which is no part of a deadlock.
 func (n *node) awaitsRemoval() []*node {
-	if i := slices.IndexFunc(n.down, (*edge).untilStopped); i >= 0 {
-		return slices.DeleteFunc(n.awaits(), func(pod *node) bool { return pod == n.down[i].lower })
+	awaited := n.awaits()
+	for _, e := range n.down {
+		if e.untilStopped() {
+			awaited = slices.DeleteFunc(awaited, func(user *node) bool { return user == e.lower })
+		}
 	}
-	return n.awaits()
+	return awaited
 }
 
 // causesAt lists the causes that lie in the node itself.

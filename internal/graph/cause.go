@@ -111,6 +111,8 @@ func (c Cause) String() string {
 		return c.Object.String() + " still uses " + c.Via.String()
 	case Reported:
 		return "the namespace controller reports: " + c.Name
+	case Finalizer:
+		return c.Object.String() + " waits on " + c.brief() + detail
 	default:
 		return c.Object.String() + " waits on " + c.brief()
 	}

@@ -30,7 +30,7 @@ func foreign(finalizer string) bool {
 func (p *Prediction) findHolds(n *node) {
 	for _, finalizer := range n.finalizers {
 		if foreign(finalizer) {
-			n.holds = append(n.holds, Cause{Kind: Finalizer, Object: n.Object, Name: finalizer})
+			n.holds = append(n.holds, Cause{Kind: Finalizer, Object: n.Object, Name: finalizer, Forever: slices.Contains(p.scenario.Abandoned[n.Object], finalizer)})
 		}
 	}
 	if len(n.finalizers) > 0 && p.g.NamespaceGone(n.Object) {

@@ -13,6 +13,8 @@ type Prediction struct {
 	scenario Scenario
 	nodes    map[*inventory.Object]*node
 	order    []*node
+	// disowned has each owner and dependent of Effects.Disowns.
+	disowned map[[2]*inventory.Object]bool
 	// obstructed says that a dead webhook is in some node's way.
 	obstructed bool
 	// trigger sets off the scenario's own cleanups. It is not in order.

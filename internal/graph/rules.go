@@ -124,10 +124,10 @@ func (s pass) edgeRules(e *edge) edgeFacts {
 }
 
 // untilStopped is true of a Pod's use of its generic ephemeral claim. That ends when the Pod has
-// stopped, so a Pod that waits for the claim in the foreground is not waited for in turn.
+// stopped, so a Pod that waits for the claim in the foreground is not waited for in turn. A rule can say the same.
 func (e *edge) untilStopped() bool {
 	if e.relation != usedBy || e.upper.GroupKind() != Claim {
-		return false
+		return e.relation == usedBy && e.upper.untilDeleted
 	}
 	pod, _ := PodDetail.Of(e.lower.Object)
 	return namedForVolumeOf(e.lower.Object, e.upper.Object) && !slices.Contains(pod.Claims, e.upper.Name)
@@ -165,7 +165,7 @@ func (s pass) possibleStates(e *edge) edgeFacts {
 		f |= released | loose | slipsAway
 	case Solid, Waiting:
 		f |= when(owner.has(foreground), released|loose|seenWaiting)
-		if owner.has(gone) && (owner.has(background) || owner.has(foreground) && !s.firm(e)) {
+		if owner.has(gone) && !e.disowned && (owner.has(background) || owner.has(foreground) && !s.firm(e)) {
 			f |= released | loose | slipsAway
 		}
 	case Unresolvable:
@@ -216,9 +216,9 @@ func (s pass) certainlyDangling(e *edge) bool {
 }
 
 // mayBeTakenOff reports whether the reference can be removed without counting against the
-// object: by an owner that orphans it, or along with an absent reference of the same UID.
+// object: by an owner that orphans or disowns it, or along with an absent reference of the same UID.
 func (s pass) mayBeTakenOff(e *edge) bool {
-	return s.possible(e.upper).has(orphaning) || e.twinned && e.lower.unresolvable == 0
+	return s.possible(e.upper).has(orphaning) || e.disowned && s.possible(e.upper).has(deleting) || e.twinned && e.lower.unresolvable == 0
 }
 
 // firm reports whether a waiting owner is sure to wait for this dependent.

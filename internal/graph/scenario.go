@@ -42,10 +42,14 @@ type Effects struct {
 	// Protection is a finalizer that is cleared once the Users have gone.
 	Protection string
 	Users      []*inventory.Object
+	// UntilDeleted says that the Users need only have been deleted.
+	UntilDeleted bool
 	// MayGainUsers says that something new may come to use the object before its delete is sent.
 	MayGainUsers bool
 	// FreesDependents says that a finalizer's controller takes the object's references off its dependents, which spares them in a background delete.
 	FreesDependents bool
+	// Disowns is the same for only some dependents.
+	Disowns []*inventory.Object
 }
 
 // Scenario is what someone does now. The zero value asks what happens if nobody acts.
@@ -60,6 +64,8 @@ type Scenario struct {
 	Cleanups []Cleanup
 	// Guarded are the objects that a guard lets no controller delete.
 	Guarded map[*inventory.Object]*guard.Placed
+	// Abandoned are the finalizers that nothing will be left to clear.
+	Abandoned map[*inventory.Object][]string
 	// Effects, if set, is asked about every object that might be deleted.
 	Effects func(*inventory.Object) Effects
 }
@@ -81,9 +87,11 @@ type edge struct {
 	link         *Link
 	// twinned says that a sound and an absent reference share its UID, by which the collector strips both at once.
 	twinned bool
-	cleanup *Cleanup
-	policy  facts
-	known   [horizons][moods]edgeFacts
+	// disowned says that the owner's controller takes the reference off before the owner goes.
+	disowned bool
+	cleanup  *Cleanup
+	policy   facts
+	known    [horizons][moods]edgeFacts
 }
 
 // node is an object within reach of a prediction.
@@ -101,6 +109,8 @@ type node struct {
 	examined bool
 	// orphans is Effects.FreesDependents.
 	orphans bool
+	// untilDeleted is Effects.UntilDeleted.
+	untilDeleted bool
 	// solid, doubtful and unresolvable count its links; blockers, members, pods and users count down.
 	solid, doubtful, unresolvable  int32
 	blockers, members, pods, users int32
@@ -244,7 +254,13 @@ func (p *Prediction) expand(n *node) {
 	if p.scenario.Effects != nil {
 		effects := p.scenario.Effects(n.Object)
 		n.protection, n.protected = effects.Protection, effects.Users
-		n.unsure[eventually] = effects.MayGainUsers
+		n.unsure[eventually], n.untilDeleted = effects.MayGainUsers, effects.UntilDeleted
+		for _, dependent := range effects.Disowns {
+			if p.disowned == nil {
+				p.disowned = map[[2]*inventory.Object]bool{}
+			}
+			p.disowned[[2]*inventory.Object{n.Object, dependent}] = true
+		}
 		p.tieCleanups(n, effects.Cleanups)
 	}
 }
@@ -286,6 +302,7 @@ func (p *Prediction) tieOwners(n, last *node) {
 	for i := range n.links {
 		l := &n.links[i]
 		e := &edge{relation: owns, upper: p.nodes[l.Bearer], lower: n, link: l, twinned: twinned[l.Ref.UID]}
+		e.disowned = p.disowned[[2]*inventory.Object{l.Bearer, n.Object}]
 		tie(e)
 		if e.upper != nil && l.Blocks() {
 			e.upper.blockers++

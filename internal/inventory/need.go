@@ -28,7 +28,7 @@ type Need struct {
 	// WantedWith, if set, is the first of several needs that have one Wanted, which a reader works out once.
 	WantedWith *Need
 
-	reduce     func(body []byte) (json.RawMessage, error)
+	reduce     func(o *Object, body []byte) (json.RawMessage, error)
 	reduceData func(Data) DetailValue
 }
 
@@ -42,7 +42,7 @@ func (n Need) Applies(o *Object) bool {
 
 // Collect reduces the object's whole body, as JSON, and stores the result on it.
 func (n Need) Collect(o *Object, body []byte) error {
-	value, err := n.reduce(body)
+	value, err := n.reduce(o, body)
 	if err != nil {
 		return fmt.Errorf("reading %s of %s: %w", n.Name, o, err)
 	}
@@ -64,8 +64,13 @@ type Detail[T any] struct{ Need }
 
 // NewDetail declares a detail that extract makes from an object's JSON.
 func NewDetail[T any](need Need, extract func(body []byte) (T, error)) Detail[T] {
-	need.reduce = func(body []byte) (json.RawMessage, error) {
-		value, err := extract(body)
+	return NewObjectDetail(need, func(_ *Object, body []byte) (T, error) { return extract(body) })
+}
+
+// NewObjectDetail is NewDetail for one that depends on the object's record too.
+func NewObjectDetail[T any](need Need, extract func(o *Object, body []byte) (T, error)) Detail[T] {
+	need.reduce = func(o *Object, body []byte) (json.RawMessage, error) {
+		value, err := extract(o, body)
 		if err != nil {
 			return nil, err
 		}
@@ -131,6 +136,22 @@ func OnDemand(needs []Need) []Need {
 func (n Need) Only(kinds ...schema.GroupKind) Need {
 	n.Kinds = kinds
 	return n
+}
+
+// ForKindsOf gives each need of AnyKind the kinds of those of the objects to which it applies, so that a cluster is asked for them.
+func ForKindsOf(objects []*Object, needs []Need) []Need {
+	needs = slices.Clone(needs)
+	for i, need := range needs {
+		if !need.AnyKind {
+			continue
+		}
+		for _, o := range objects {
+			if kinds := needs[i].Kinds; !slices.Contains(kinds, o.GroupKind()) && need.Applies(o) {
+				needs[i].Kinds = append(slices.Clip(kinds), o.GroupKind())
+			}
+		}
+	}
+	return needs
 }
 
 // MergeNeeds makes one need, of all their kinds, of those that have one name.

@@ -24,8 +24,14 @@ type cleaners struct {
 func (m *Model) findCleaners() *cleaners {
 	inv, p := m.Inventory(), m.Predict(Scenario{Unguarded: true})
 	found, lacked := &cleaners{of: map[*inventory.Object][]*inventory.Object{}}, &controller.Effects{View: &m.view}
-	for _, kind := range slices.SortedFunc(maps.Keys(m.byKind), compareKinds) {
-		if !slices.ContainsFunc(m.byKind[kind], func(c *controller.Controller) bool { return c.Effects != nil }) {
+	byKind := maps.Clone(m.byKind)
+	for _, o := range inv.Objects() {
+		if len(o.Finalizers) > 0 && byKind[o.GroupKind()] == nil { // a rule can pick it by its finalizer
+			byKind[o.GroupKind()] = m.concerned(o)
+		}
+	}
+	for _, kind := range slices.SortedFunc(maps.Keys(byKind), compareKinds) {
+		if !slices.ContainsFunc(byKind[kind], func(c *controller.Controller) bool { return c.Effects != nil }) {
 			continue
 		}
 		// Kubernetes' own controllers stay within a namespace. An application or an operator's object can be in any.
@@ -137,7 +143,13 @@ func (m *Model) NamespaceGaps(namespace string) []inventory.Gap {
 func (p *Prediction) UpdateGaps() []inventory.Gap { return p.model.want(p.expansion) }
 
 // Understood reports whether some rule accounts for each of the object's finalizers.
-func (p *Prediction) Understood(o *inventory.Object) bool { return len(p.unexplained(o)) == 0 }
+func (p *Prediction) Understood(o *inventory.Object) bool {
+	if len(p.unexplained(o)) == 0 {
+		return true
+	}
+	p.model.want(p.describe(o)) // a rule may lack only its operator's version
+	return false
+}
 
 // Unproved makes the answer depend on a name that was not seen, and returns gaps unless it is certainly absent.
 func (m *Model) Unproved(key inventory.Key) []inventory.Gap {

@@ -27,12 +27,7 @@ type Left struct {
 }
 
 // dataOfKind is what every object of some kinds holds.
-var dataOfKind = map[schema.GroupKind]*controller.Data{
-	{Kind: "Secret"}: {Message: "its values are lost"},
-	hostKind:         {Message: "the host is deprovisioned, which can wipe its disks"},
-}
-
-var hostKind = schema.GroupKind{Group: "metal3.io", Kind: "BareMetalHost"}
+var dataOfKind = map[schema.GroupKind]*controller.Data{{Kind: "Secret"}: {Message: "its values are lost"}}
 
 func (r *Impact) noteData(o *inventory.Object, e *controller.Effects) {
 	p := r.Prediction
@@ -40,11 +35,7 @@ func (r *Impact) noteData(o *inventory.Object, e *controller.Effects) {
 	if data := cmp.Or(e.Data, dataOfKind[o.GroupKind()]); data != nil {
 		r.Data = append(r.Data, AtStake{Object: o.Ref(), Outcome: outcome, Data: *data})
 	}
-	outside := e.Outside
-	if o.GroupKind() == hostKind {
-		outside = []controller.Outside{{Object: o.Ref(), What: controller.Disk, Message: dataOfKind[hostKind].Message, Uncertain: true}}
-	}
-	for _, loss := range outside {
+	for _, loss := range e.Outside {
 		// What is only held up is still on its way out.
 		loss.Uncertain = loss.Uncertain || outcome.Eventually != finding.Deleted
 		r.Outside = append(r.Outside, loss)
@@ -67,7 +58,9 @@ func eachOnce(losses []controller.Outside) []controller.Outside {
 		}
 		return -1
 	})
-	return slices.CompactFunc(losses, func(a, b controller.Outside) bool { return a.Object == b.Object })
+	return slices.CompactFunc(losses, func(a, b controller.Outside) bool {
+		return a.Object == b.Object && (a.What == b.What || a.Rule == "" && b.Rule == "")
+	})
 }
 
 // DataLosses are those of the things outside the cluster that hold data meant to last.

@@ -29,6 +29,11 @@ type Impact struct {
 	// Callouts are the losses that a diff of the manifests does not show.
 	Callouts []controller.Callout `json:"callouts"`
 
+	// Stranded are the custom resources that it leaves with no operator.
+	Stranded []Stranding `json:"stranded"`
+	// Rules are the declared rules that it follows, with their evidence.
+	Rules []controller.Evidence `json:"rules"`
+
 	// Gaps make the answer a lower bound. They are those beyond the inventory's own.
 	Gaps       []inventory.Gap `json:"-"`
 	Prediction *Prediction     `json:"-"`
@@ -71,9 +76,15 @@ func (m *Model) Impact(s Scenario) *Impact {
 		roots = append(roots, rewiring.Object)
 	}
 	reached := p.Cascade(roots...)
+	stranded, abandoned := p.strandings(reached)
+	if len(abandoned) > 0 && s.abandoned == nil {
+		s.abandoned = abandoned
+		return m.Impact(s)
+	}
 	r := &Impact{
 		Objects: []Reached{}, Counts: []Count{}, Data: []AtStake{}, LeftBehind: []Left{}, InUse: []InUse{}, UsersNotRead: []string{},
 		Outside: append([]controller.Outside{}, p.expansion.Outside...), Prediction: p,
+		Stranded: stranded, Rules: []controller.Evidence{},
 	}
 	r.Gaps = slices.Concat(p.GapsOf(reached...), p.Reach(reached...), p.Follow(reached...), m.want(p.expansion))
 	for _, o := range p.updated {
@@ -93,6 +104,7 @@ func (m *Model) Impact(s Scenario) *Impact {
 			description := p.describe(o)
 			r.Gaps = append(append(r.Gaps, p.unexplained(o)...), m.want(description)...)
 			r.noteData(o, description)
+			r.noteEvidence(description)
 			note(p.effectsOf(o))
 		}
 	}

@@ -48,6 +48,8 @@ type Model struct {
 	view  controller.View
 	// byKind has the controllers that are asked about each kind.
 	byKind map[schema.GroupKind][]*controller.Controller
+	// declared are the rule sets, of which some pick objects by their finalizers.
+	declared []controller.Controller
 
 	// cleaners is made when first asked for.
 	cleaners *cleaners
@@ -66,7 +68,22 @@ func New(inv *inventory.Inventory) *Model {
 	if inv.Rules != nil {
 		m.byKind = indexByKind(controllers.Of(inv))
 	}
+	m.declared = slices.DeleteFunc(slices.Clone(controllers.Of(inv)), func(c controller.Controller) bool { return !c.Declared })
 	return m
+}
+
+// concerned lists the controllers that are asked about the object.
+func (m *Model) concerned(o *inventory.Object) []*controller.Controller {
+	concerned := m.byKind[o.GroupKind()]
+	if len(o.Finalizers) == 0 {
+		return concerned
+	}
+	for i := range m.declared {
+		if c := &m.declared[i]; c.Finalizes != nil && slices.ContainsFunc(o.Finalizers, c.Finalizes) && !slices.Contains(c.Kinds, o.GroupKind()) {
+			concerned = append(slices.Clip(concerned), c)
+		}
+	}
+	return concerned
 }
 
 // Inventory is what the model was made from.
@@ -94,6 +111,9 @@ type Scenario struct {
 	RemovedFinalizers map[*inventory.Object][]string
 	// Unguarded asks what would happen without the guards of `kubectl owner protect`.
 	Unguarded bool
+
+	// abandoned are the finalizers whose operator is sure to go first.
+	abandoned map[*inventory.Object][]string
 }
 
 // Prediction is where a scenario leaves each object. It is not for several goroutines at once.
@@ -139,7 +159,7 @@ func (m *Model) Predict(s Scenario) *Prediction {
 	runRemotes(p.expansion, s.Remotes)
 	p.expansion.Cleanups = append(p.expansion.Cleanups, s.Cleanups...)
 	solved := graph.Scenario{
-		Deletes: s.Deletes, Owners: s.Owners, RemovedFinalizers: s.RemovedFinalizers, Cleanups: p.expansion.Cleanups,
+		Deletes: s.Deletes, Owners: s.Owners, RemovedFinalizers: s.RemovedFinalizers, Cleanups: p.expansion.Cleanups, Abandoned: s.abandoned,
 		Effects: func(o *inventory.Object) graph.Effects { return p.effectsOf(o).Effects },
 	}
 	if len(p.expansion.Rewired) > 0 {
@@ -188,7 +208,7 @@ func (p *Prediction) unlessBlank(e *controller.Effects) *controller.Effects {
 }
 
 func (p *Prediction) effectsOf(o *inventory.Object) *controller.Effects {
-	concerned := p.model.byKind[o.GroupKind()]
+	concerned := p.model.concerned(o)
 	if !slices.ContainsFunc(concerned, func(c *controller.Controller) bool { return c.Effects != nil }) {
 		return noEffects
 	}
@@ -206,7 +226,7 @@ func (p *Prediction) effectsOf(o *inventory.Object) *controller.Effects {
 
 // describe says what the loss of an object means.
 func (p *Prediction) describe(o *inventory.Object) *controller.Effects {
-	concerned := p.model.byKind[o.GroupKind()]
+	concerned := p.model.concerned(o)
 	if len(concerned) == 0 {
 		return noEffects
 	}

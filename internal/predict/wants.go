@@ -16,6 +16,7 @@ func (m *Model) Wants() inventory.Wants {
 	if rules := m.Inventory().Rules; rules != nil {
 		wants.Needs = slices.Concat(Needs, rules.Needs())
 	}
+	wants.Needs = inventory.ForKindsOf(m.bodies, wants.Needs)
 	for namespace, read := range m.read {
 		if !read {
 			wants.Namespaces = append(wants.Namespaces, namespace)
@@ -118,9 +119,13 @@ func (m *Model) require(namespace string) (read bool) {
 // unexplained are the gaps left by those of the object's finalizers that no rule accounts for.
 func (p *Prediction) unexplained(o *inventory.Object) (gaps []inventory.Gap) {
 	for _, finalizer := range p.view.FinalizersOf(o) {
-		if !graph.Modelled(finalizer) && !slices.Contains(p.effectsOf(o).Explained, finalizer) {
-			gaps = append(gaps, p.view.Unmodelled(o, "the controller behind finalizer "+finalizer+" may delete more"))
+		if !graph.Modelled(finalizer) && !slices.Contains(p.effectsOf(o).Explained, finalizer) && !slices.Contains(p.describe(o).Explained, finalizer) {
+			gaps = append(gaps, p.finalizerGap(o, finalizer))
 		}
 	}
 	return gaps
+}
+
+func (p *Prediction) finalizerGap(o *inventory.Object, finalizer string) inventory.Gap {
+	return p.view.Unmodelled(o, "the controller behind finalizer "+finalizer+" may delete more")
 }

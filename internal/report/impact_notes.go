@@ -83,6 +83,14 @@ func notesOf(r *predict.Impact) *noteSet {
 	for _, refusal := range r.Refusals {
 		n.addSentence(refusal.Object, note{text: refusal.Message + " To lift the protection:", weight: hazard, remedy: refusal.Remedy})
 	}
+	for _, stranding := range r.Stranded {
+		n.addSentence(stranding.Operator, note{text: stranding.Message, weight: inUse, remedy: stranding.Remedy})
+	}
+	for _, evidence := range r.Rules {
+		if evidence.Doubt != "" {
+			n.add(evidence.Object, note{text: "rule " + evidence.Rule + " is unproved: " + evidence.Doubt, weight: caution})
+		}
+	}
 	for _, use := range r.InUse {
 		w := inUse
 		if use.Optional {

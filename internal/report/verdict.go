@@ -33,7 +33,11 @@ type Cascade struct {
 
 // Cascade draws the tree, and follows it on prose with the findings, the gaps, the tally and, last, the verdict.
 func (p *Page) Cascade(prose *Page, c Cascade) {
-	if p.Impact(c.Impact); len(c.Impact.Objects)+len(c.Impact.Outside) > 0 && prose.Out == p.Out {
+	drawn := *c.Impact
+	if !c.NoGate {
+		drawn.Stranded = nil // the gate has a finding for each
+	}
+	if p.Impact(&drawn); len(c.Impact.Objects)+len(c.Impact.Outside) > 0 && prose.Out == p.Out {
 		prose.Blank()
 	}
 	all := *c.Impact.With(c.Elsewhere)
@@ -106,6 +110,11 @@ func (c Cascade) Verdict() Cell {
 	if users := usersVerdict(c.Impact.InUse); users != "" {
 		verdict.Text += " " + users
 		if verdict.Tone != Bad {
+			verdict.Tone = Caution
+		}
+	}
+	if slices.ContainsFunc(c.Impact.Stranded, func(s predict.Stranding) bool { return s.Kind == predict.DeletedTogether }) {
+		if verdict.Text += " An operator goes before its objects, so the deletion may never finish."; verdict.Tone != Bad {
 			verdict.Tone = Caution
 		}
 	}

@@ -61,20 +61,14 @@ func (s Source) Show(line string) {
 
 // Read fills an inventory.
 func (s Source) Read(ctx context.Context, options Options) (*Reading, error) {
-	options.Needs = slices.Concat(options.Needs, inventory.OnDemand(s.RuleNeeds()))
+	if s.Rules != nil {
+		options.Needs = slices.Concat(options.Needs, inventory.OnDemand(s.Rules.Needs()))
+	}
 	reading, err := s.read(ctx, options)
 	if err == nil {
 		reading.Rules = s.Rules
 	}
 	return reading, err
-}
-
-// RuleNeeds are the details that the user's rules read.
-func (s Source) RuleNeeds() []inventory.Need {
-	if s.Rules == nil {
-		return nil
-	}
-	return s.Rules.Needs()
 }
 
 func (s Source) read(ctx context.Context, options Options) (*Reading, error) {

@@ -29,5 +29,7 @@ run; 3 something could not be read, so the answer may be incomplete.`,
 	root.AddCommand(newTree(env), newImpact(env), newWhy(env), newUnstick(env))
 	root.AddCommand(newPreview(env), newHelmCheck(env))
 	root.AddCommand(newProtect(env))
+	root.AddCommand(newRules(env))
+	addRulesFlag(root, env)
 	return root
 }

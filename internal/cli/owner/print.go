@@ -49,6 +49,9 @@ type impactDocument struct {
 
 func newImpactDocument(env *cli.Env, impacted *engine.Impacted) impactDocument {
 	addClusterFlags(env, impacted.Impact.Refusals)
+	for i, stranding := range impacted.Impact.Stranded {
+		impacted.Impact.Stranded[i].Remedy = env.WithClusterFlags(stranding.Remedy)
+	}
 	return impactDocument{Report: newReport(env, impacted.Answer), LowerBound: len(impacted.Gaps) > 0, Impact: impacted.Impact}
 }
 

@@ -19,6 +19,10 @@ type Controller struct {
 	RequestDetails []inventory.Need
 	// Kinds are those of the objects that all but Managers are asked about.
 	Kinds []schema.GroupKind
+	// Finalizes has it asked about an object of any other kind too, if that has such a finalizer.
+	Finalizes func(finalizer string) bool
+	// Declared says that it is a rule set, which one of the user's can replace.
+	Declared bool
 	// Effects adds to e what follows when o is deleted.
 	Effects func(e *Effects, o *inventory.Object)
 	// Expand adds to e what follows when o's spec is updated to what e.Spec returns.
@@ -31,6 +35,10 @@ type Controller struct {
 	Describe func(e *Effects, outcomes Outcomes, o *inventory.Object)
 	// Adopts says what it does when o is given other owners, or returns nil if o is none of its business.
 	Adopts func(e *Effects, o *inventory.Object, change OwnerChange) *Reaction
+	// Operator finds what clears o's finalizers, or returns nil.
+	Operator func(e *Effects, o *inventory.Object) *Operator
+	// Operates is asked about workloads. If this is its operator, it lists the operator's kinds and all of its workloads.
+	Operates func(e *Effects, workload *inventory.Object) ([]schema.GroupKind, []*inventory.Object)
 	// Managers are what it keeps o for, as o's own labels and annotations name them.
 	Managers func(o *inventory.Object) []Manager
 }

@@ -16,6 +16,8 @@ type Effects struct {
 	graph.Effects
 	// Explained are the finalizers whose work is all accounted for here.
 	Explained []string
+	// Evidence is that of the declared rules that were applied.
+	Evidence []Evidence
 	// Remarks say what a controller makes of other objects, such as why it spares one.
 	Remarks []Remark
 

@@ -11,10 +11,15 @@ const (
 	ScratchDisk  Asset = "scratch-disk" // of a generic ephemeral volume, which any restart of its Pod destroys
 	Snapshot     Asset = "snapshot"
 	LoadBalancer Asset = "load-balancer"
+	// Declared rules have these too, and backup, database, bucket, topic, cluster and cloud-resource.
+	Machine   Asset = "machine"
+	DNSRecord Asset = "dns-record"
 )
 
 // HoldsData reports whether destroying one loses data that was meant to last.
-func (a Asset) HoldsData() bool { return a != ScratchDisk && a != LoadBalancer }
+func (a Asset) HoldsData() bool {
+	return a != ScratchDisk && a != LoadBalancer && a != Machine && a != DNSRecord
+}
 
 // Outside is something outside the cluster that is destroyed.
 type Outside struct {
@@ -27,4 +32,6 @@ type Outside struct {
 	Uncertain bool `json:"uncertain"`
 	// Cluster is the context of another cluster than the one that was asked about.
 	Cluster string `json:"cluster,omitempty"`
+	// Rule names the declared rule set that says so, if one does.
+	Rule string `json:"rule,omitempty"`
 }

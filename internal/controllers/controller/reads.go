@@ -76,6 +76,15 @@ func (e *Effects) Requires(scope inventory.Scope) {
 	}
 }
 
+// Hint asks for the scope without making the answer depend on it, and reports whether all of it has been seen.
+func (e *Effects) Hint(scope inventory.Scope) bool {
+	if _, unseen := e.Lookup(inventory.Key{GroupKind: scope.GroupKind, Namespace: scope.Namespace}); unseen == nil {
+		return true
+	}
+	e.Hints = append(e.Hints, scope)
+	return false
+}
+
 // RequiresAnnotation leaves a gap if the scope has objects, and the snapshot is from before that annotation was recorded.
 func (e *Effects) RequiresAnnotation(scope inventory.Scope, annotation string) {
 	if e.Inventory.RecordedAnnotation(annotation) {

@@ -123,6 +123,8 @@ var table = map[string]tool{
 	"cloudnative-pg": {
 		source: &source{module: "cloudnative-pg", pkg: "github.com/cloudnative-pg/cloudnative-pg/cmd/manager", version: "v1.30.2"},
 	},
+	// Our own program around its certificate controllers. It pins what CloudNativePG does, so that the two share their compiled packages.
+	"cert-manager": {source: &source{module: "cert-manager", pkg: "tools/cert-manager/controller", version: "v1"}},
 	"snapshot-controller": {
 		source: &source{module: "addons", pkg: "github.com/kubernetes-csi/external-snapshotter/v8/cmd/snapshot-controller", version: "v8.5.0"},
 	},
