@@ -305,3 +305,25 @@ func TestTransfer(t *testing.T) {
 		}
 	}
 }
+
+func TestAMoveToFluxEndsArgoCDsTracking(t *testing.T) {
+	for method, want := range map[string]string{"annotation": "argocd.argoproj.io/tracking-id", "label": "untrack"} {
+		s := newSite(t)
+		s.argoCD(method)
+		s.application("a", automated, dropped)
+		s.kustomization("b", "prune: true", true)
+		mark := map[string]Option{"annotation": trackedBy("a"), "label": Label("app.kubernetes.io/instance", "a")}[method]
+		o := s.claim(labelled("flux-system", "b", mark, Annotation(syncOptions, "Prune=false,Delete=false"))...)
+		transfer, err := gitops.NewIndex(predict.New(s.Inventory)).Transfer([]*inventory.Object{o}, gitops.Destination{Tool: gitops.Tools[1], Namespace: "flux-system", Name: "b"})
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := string(transfer.Steps[0].Action)
+		for _, c := range transfer.Plan.Changes() {
+			got = c.Edits[0].Path[2]
+		}
+		if got != want {
+			t.Errorf("with %s tracking, got %s, want %s", method, got, want)
+		}
+	}
+}

@@ -231,7 +231,7 @@ func (m *move) addSteps(heirLists bool) {
 		if heirLists {
 			everywhere = append(everywhere, heir)
 		}
-		m.step(Protect, annotations, "Commit: give them "+annotation+" in "+text.List(everywhere, len(everywhere))+".")
+		m.step(Protect, annotations, "Commit: add "+annotation+" to their manifests in "+text.List(everywhere, len(everywhere))+".")
 		m.step(AwaitProtected, nil, "Wait until that is applied, by hand where it is not automatic. A manager that has missed it can delete them in the next step.")
 	}
 	var edits []string

@@ -92,7 +92,7 @@ func (s *siblings) take() (line treeLine) {
 func (p *Page) treeLines(t *tree.Tree) iter.Seq[treeLine] {
 	notable := sync.OnceValue(func() []bool { return notableNodes(t) })
 	return func(yield func(treeLine) bool) {
-		drawn := make([]bool, len(t.Nodes))
+		drawn, named := make([]bool, len(t.Nodes)), map[string]bool{}
 		for stack := []siblings{{kinds: []kindOfSiblings{{shown: []tree.Branch{{To: t.Nodes[0]}}}}}}; len(stack) > 0; {
 			depth := len(stack) - 1
 			if stack[depth].empty() {
@@ -106,7 +106,7 @@ func (p *Page) treeLines(t *tree.Tree) iter.Seq[treeLine] {
 				used := line.Link != nil && line.Link.Relation == tree.Uses // what it owns in turn is beside the point
 				if line.again = !used && drawn[line.To.ID]; !used && !line.again {
 					drawn[line.To.ID] = true
-					stack = append(stack, siblings{notes(t, line.To), p.byKind(line.To.Branches, notable), stem + below})
+					stack = append(stack, siblings{notes(t, line.To, named), p.byKind(line.To.Branches, notable), stem + below})
 				}
 			}
 			if !yield(line) {
@@ -117,13 +117,13 @@ func (p *Page) treeLines(t *tree.Tree) iter.Seq[treeLine] {
 }
 
 // notes are the lines that lead out of the cluster: up to an application's repositories, or down to the cluster that it deploys to.
-func notes(t *tree.Tree, n *tree.Node) (lines []Cell) {
+func notes(t *tree.Tree, n *tree.Node, named map[string]bool) (lines []Cell) {
 	if t.Direction == tree.Down && n.Cluster != "" {
 		return []Cell{{"its objects are in another cluster, " + n.Cluster, Quiet}}
 	}
 	for _, source := range n.Sources {
-		if t.Direction == tree.Up {
-			lines = append(lines, Cell{sourceName(source), Strong})
+		if name := sourceName(source); t.Direction == tree.Up && !named[name] { // an ApplicationSet has its Applications' again
+			named[name], lines = true, append(lines, Cell{name, Strong})
 		}
 	}
 	return lines

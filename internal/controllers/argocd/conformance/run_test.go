@@ -39,8 +39,13 @@ func TestArgoCDConformance(t *testing.T) {
 		}
 		tallies := map[string]*tally{"delete": {}, "sync": {}}
 		// What a batch leaves would slow the next down, so each has a cluster of its own.
-		for trials := range slices.Chunk(trials, 105) {
-			t.Run("from "+trials[0].id, func(t *testing.T) { newBatch(t, trials).run(tallies) })
+		for chunk := range slices.Chunk(trials, 105) {
+			t.Run("from "+chunk[0].id, func(t *testing.T) {
+				b := newBatch(t, chunk)
+				if b.run(tallies); chunk[0] == trials[0] {
+					betweenManagers(t, b.Host)
+				}
+			})
 		}
 		for kind, tally := range tallies {
 			t.Logf("random %s trials: %+v", kind, *tally)
