@@ -58,6 +58,7 @@ linters:
             - {pkg: github.com/kubectl-owner/kubectl-owner/internal/controllers, desc: *rule}
             - {pkg: github.com/kubectl-owner/kubectl-owner/internal/datamover, desc: *rule}
             - {pkg: github.com/kubectl-owner/kubectl-owner/internal/gate, desc: *rule}
+            - {pkg: github.com/kubectl-owner/kubectl-owner/internal/gitops, desc: *rule}
             - {pkg: github.com/kubectl-owner/kubectl-owner/internal/helm, desc: *rule}
             - {pkg: github.com/kubectl-owner/kubectl-owner/internal/peerpod, desc: *rule}
             - {pkg: github.com/kubectl-owner/kubectl-owner/internal/pivot, desc: *rule}

@@ -37,7 +37,7 @@ func (p *Page) Causes(causes []Cause) {
 			(first.Kind != graph.Finalizer || causes[alike].Object.Namespace == first.Object.Namespace) {
 			alike++
 		}
-		p.Indent(0, Cell{strconv.Itoa(number) + ". " + first.Message, Strong})
+		p.Hang(strconv.Itoa(number)+". ", Cell{first.Message, Strong})
 		if alike > 1 {
 			p.Indent(3, Cell{Text: "The same goes for " + othersOf(causes[1:alike]) + "."})
 		}
