@@ -32,9 +32,10 @@ func output(t *testing.T, program string, args ...string) string {
 // previewCommit checks that the renders as they are change nothing, and then holds the preview of the next ones to what commit does.
 func previewCommit(t *testing.T, cluster *testcluster.Cluster, now, next map[string]string, commit func()) {
 	preview := func(renders map[string]string) *trial {
-		tr := &trial{change: &change{command: []string{"sync", "-f", ".", "--each", "--allow-empty"}}, shell: cluster.Shell(t)}
+		folder := t.TempDir()
+		tr := &trial{change: &change{command: []string{"sync", "-f", folder, "--each"}}, shell: cluster.Shell(t)}
 		for name, render := range renders {
-			must(t, os.WriteFile(filepath.Join(tr.shell.Home, name+".yaml"), []byte(render), 0o600))
+			must(t, os.WriteFile(filepath.Join(folder, name+".yaml"), []byte(render), 0o600))
 		}
 		tr.code, tr.preview = tr.run(t)
 		return tr
@@ -55,7 +56,6 @@ func previewCommit(t *testing.T, cluster *testcluster.Cluster, now, next map[str
 func TestArgoCDExampleApps(t *testing.T) {
 	argotest.Prepare(t)
 	testcluster.Tool(t, "helm4")
-	testcluster.Plugin(t, "kubectl-owner")
 	testcluster.InOwnNetwork(t, func() {
 		source, cluster, repository := checkout(t, "argocd-example-apps"), testcluster.New(t), argotest.NewRepository(t)
 		cluster.StartControllers(t)
@@ -88,7 +88,6 @@ func TestArgoCDExampleApps(t *testing.T) {
 }
 
 func TestFluxRepositories(t *testing.T) {
-	testcluster.Plugin(t, "kubectl-owner")
 	fluxtest.Run(t, func(f *fluxtest.Flux) {
 		f.StartControllers(t)
 		f.Load(t, `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: helmrepositories.source.toolkit.fluxcd.io},
