@@ -31,17 +31,8 @@ var appliedDetail = inventory.NewDetail(inventory.Need{
 	Filter: func(o *inventory.Object) bool { return len(o.Owners) == 0 || o.Annotations.Has(inventory.LastApplied) },
 }, readApplied)
 
-// lastApplied is the manifest in the object's annotation, or nil. It can hold a Secret's values, so no detail keeps it.
-func lastApplied(body []byte) []byte {
-	type annotated struct {
-		Metadata struct{ Annotations map[string]string }
-	}
-	object, _ := inventory.Fields[annotated](body) // what cannot be read has none
-	return []byte(object.Metadata.Annotations[inventory.LastApplied])
-}
-
 func readApplied(body []byte) (a applied, err error) {
-	a.ClientSide, _ = controller.SpecOf(lastApplied(body)) // without a manifest there, nothing is reset
+	a.ClientSide, _ = controller.SpecOf(controller.LastApplied(body)) // without a manifest there, nothing is reset
 	managers := controller.FieldManagersOf(body)
 	if len(managers) == 0 {
 		return a, nil
@@ -74,15 +65,7 @@ func (earlier applied) resettable(a Apply) (_ controller.Spec, known bool) {
 	return earlier.ServerSide[""], len(earlier.ServerSide) > 0
 }
 
-// forced is the immutable fields of an object, and of the manifest that was last applied to it.
-type forced struct{ Live, LastApplied controller.Immutable }
-
-var forcedDetail = inventory.NewDetail(inventory.Need{Name: "kubectl-forced", Kinds: controller.ImmutableKinds}, func(body []byte) (f forced, err error) {
-	if f.Live, err = controller.ImmutableOf(body); len(f.Live.Values) > 0 {
-		f.LastApplied, _ = controller.ImmutableOf(lastApplied(body)) // without a manifest there, nothing is dropped
-	}
-	return f, err
-})
+var forcedDetail = inventory.NewDetail(inventory.Need{Name: "kubectl-forced", Kinds: controller.ImmutableKinds}, controller.ForcedOf)
 
 // replaces adds the delete with which --force answers a change of an immutable field, and reports whether that is certain.
 func (a Apply) replaces(r *Requests, manifest controller.Manifest) bool {
@@ -105,7 +88,7 @@ func (a Apply) replaces(r *Requests, manifest controller.Manifest) bool {
 	field, certain := f.Live.Changed(kind, manifest.Body), true
 	if field == "" {
 		// A field that is dropped may go back to the value that it has.
-		field, certain = f.LastApplied.Dropped(kind, manifest.Body), false
+		field, certain = f.Applied.Dropped(kind, manifest.Body), false
 	}
 	if field == "" && f.Live.Sealed {
 		field = "data"

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
@@ -27,30 +26,14 @@ var appliedDetail = inventory.NewDetail(
 		if slices.ContainsFunc(managers, serverSide) {
 			return controller.OwnedSpec(body, managers, serverSide)
 		}
-		applied, _ := controller.SpecOf(lastApplied(body)) // empty if there is none
+		applied, _ := controller.SpecOf(controller.LastApplied(body)) // empty if there is none
 		return applied, nil
 	})
 
-func lastApplied(body []byte) []byte {
-	object, _ := inventory.Fields[struct {
-		Metadata struct{ Annotations map[string]string }
-	}](body) // what cannot be read has none
-	return []byte(object.Metadata.Annotations[corev1.LastAppliedConfigAnnotation])
-}
-
-// forced is what no apply can change of an object with Force=true: as it is, and as it was last applied.
-type forced struct {
-	Live    controller.Immutable `json:"live"`
-	Applied controller.Immutable `json:"applied"`
-}
-
+// forcedDetail is collected only of an object with Force=true.
 var forcedDetail = inventory.NewDetail(
 	inventory.Need{Name: "argocd-forced", Kinds: controller.ImmutableKinds, Filter: func(o *inventory.Object) bool { return optionsOf(o).has("Force=true") }},
-	func(body []byte) (f forced, err error) {
-		f.Applied, _ = controller.ImmutableOf(lastApplied(body)) // empty if there is none
-		f.Live, err = controller.ImmutableOf(body)
-		return f, err
-	})
+	controller.ForcedOf)
 
 // ignoredFields is an entry of ignoreDifferences.
 type ignoredFields struct {
@@ -191,7 +174,7 @@ func (s *sync) update(key inventory.Key, live *inventory.Object, manifest contro
 	case live == nil && key.GroupKind == controller.Autoscaler:
 		e.Causes = append(e.Causes, controller.Creation(key, next))
 		return
-	case live == nil:
+	case live == nil, e.Steady(live, next):
 		return
 	}
 	before := appliedDetail
@@ -207,20 +190,9 @@ func (s *sync) update(key inventory.Key, live *inventory.Object, manifest contro
 	if s.ignoresReplicas(live) && (unchanged || s.Spec.SyncPolicy.SyncOptions.has("RespectIgnoreDifferences=true")) {
 		u.From.Replicas, u.To.Replicas = nil, nil
 	}
-	u.MayRollOut = next.MountsClaims && terminatingClaims.Of(e.View)[live.Namespace]
+	u.MayRollOut = next.MountsClaims && e.HasDeletedClaims(live.Namespace)
 	e.Causes = append(e.Causes, u)
 }
-
-// terminatingClaims has the namespaces where a rollout may let a deleted claim go.
-var terminatingClaims = controller.Index[map[string]bool]{Build: func(g *graph.Graph) map[string]bool {
-	namespaces := map[string]bool{}
-	for claim := range g.Inventory().EachOfKind(graph.Claim) {
-		if claim.Terminating() {
-			namespaces[claim.Namespace] = true
-		}
-	}
-	return namespaces
-}}
 
 func isSynced(e *controller.Effects, o *inventory.Object) bool {
 	return slices.ContainsFunc(e.Syncs, func(s controller.Sync) bool { return s.Application == o })

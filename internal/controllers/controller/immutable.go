@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
+	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
 
 // Immutable is the part of an object that the API server lets no apply change. A forced apply deletes the object instead.
@@ -69,7 +70,7 @@ type immutableHead struct {
 // ImmutableOf reads an object, given as JSON.
 func ImmutableOf(body []byte) (i Immutable, err error) {
 	var h immutableHead
-	if err := json.Unmarshal(body, &h); err != nil {
+	if err := inventory.Decode(body, &h); err != nil {
 		return i, err
 	}
 	kind := schema.FromAPIVersionAndKind(h.APIVersion, h.Kind).GroupKind()
@@ -81,6 +82,19 @@ func ImmutableOf(body []byte) (i Immutable, err error) {
 		i.Values = immutableValues(kind, body)
 	}
 	return i, nil
+}
+
+// Forced is what no apply can change of an object: as it is, and as it was last applied.
+type Forced struct {
+	Live    Immutable `json:"live"`
+	Applied Immutable `json:"applied"`
+}
+
+// ForcedOf reads a live object, given as JSON.
+func ForcedOf(body []byte) (f Forced, err error) {
+	f.Applied, _ = ImmutableOf(LastApplied(body)) // empty if there is none
+	f.Live, err = ImmutableOf(body)
+	return f, err
 }
 
 // closedFields are those to which the server adds no defaults, so that an entry which is added or dropped is a change.
@@ -116,10 +130,14 @@ func immutableValues(kind schema.GroupKind, body []byte) map[string]string {
 			values[path] = Digest([]byte(value))
 		}
 	}
+	levels := map[string]fields{} // each is decoded once, however many paths lead through it
 	for _, path := range immutableFields[kind] {
-		value, name := json.RawMessage(body), ""
+		value, name, above := json.RawMessage(body), "", ""
 		for name = range strings.SplitSeq(path, ".") {
-			value = fieldsOf(value)[name]
+			if levels[above] == nil {
+				levels[above] = fieldsOf(value)
+			}
+			value, above = levels[above][name], above+"."+name
 		}
 		flatten(path, name, value)
 	}
@@ -142,7 +160,7 @@ func (i Immutable) Changed(kind schema.GroupKind, manifest []byte) string {
 		}
 	}
 	var h immutableHead
-	_ = json.Unmarshal(manifest, &h) // a field that cannot be read is not compared
+	_ = inventory.Decode(manifest, &h) // a field that cannot be read is not compared
 	if requested := h.Spec.Resources.Requests.Storage; requested != nil && requested.Value() < i.Requested {
 		return "size"
 	}

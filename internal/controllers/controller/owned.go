@@ -1,6 +1,19 @@
 package controller
 
-import "encoding/json"
+import (
+	"encoding/json"
+
+	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
+)
+
+// LastApplied is the manifest in an object's annotation, or nil. It can hold a Secret's values, so no detail may keep it.
+func LastApplied(body []byte) []byte {
+	var object struct {
+		Metadata struct{ Annotations map[string]string }
+	}
+	_ = inventory.Decode(body, &object) // what cannot be read has none
+	return []byte(object.Metadata.Annotations[inventory.LastApplied])
+}
 
 // FieldManager is an entry of an object's managed fields.
 type FieldManager struct {
@@ -13,7 +26,7 @@ func FieldManagersOf(body []byte) []FieldManager {
 	var object struct {
 		Metadata struct{ ManagedFields []FieldManager }
 	}
-	_ = json.Unmarshal(body, &object) // what cannot be read has none
+	_ = inventory.Decode(body, &object) // what cannot be read has none
 	return object.Metadata.ManagedFields
 }
 
@@ -37,7 +50,7 @@ func OwnedSpec(body []byte, managers []FieldManager, isOwn func(FieldManager) bo
 type fields map[string]json.RawMessage
 
 func fieldsOf(value json.RawMessage) (f fields) {
-	_ = json.Unmarshal(value, &f) // what is no object has none
+	_ = inventory.Decode(value, &f) // what is no object has none
 	return f
 }
 

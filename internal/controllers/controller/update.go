@@ -125,7 +125,7 @@ func SpecOf(body []byte) (Spec, error) {
 			PersistentVolumeClaimRetentionPolicy                                     field[retention]
 		}
 	}
-	if json.Unmarshal(body, &object) != nil {
+	if inventory.Decode(body, &object) != nil {
 		return Spec{}, errors.New("a field of its spec has the wrong type") // the decoder's words could quote a value
 	}
 	s, policy := object.Spec, object.Spec.PersistentVolumeClaimRetentionPolicy

@@ -128,6 +128,9 @@ func (a applier) update(r rendering, live *inventory.Object) {
 		a.Gaps = append(a.Gaps, a.Unmodelled(live, "the manifest of "+live.String()+" cannot be read: "+err.Error()))
 		return
 	}
+	if a.Steady(live, to) {
+		return
+	}
 	u := controller.Update{Object: live, To: to, Possible: a.doubt != "" || a.ignores}
 	spec, _ := controller.SpecDetail.Of(live)
 	if appliedDetail.Applies(live) {
@@ -141,18 +144,7 @@ func (a applier) update(r rendering, live *inventory.Object) {
 	}
 	if spec.MountsClaims {
 		a.Requires(inventory.Scope{GroupKind: graph.Claim, Namespace: live.Namespace})
-		u.MayRollOut = deletedClaims.Of(a.View)[live.Namespace]
+		u.MayRollOut = a.HasDeletedClaims(live.Namespace)
 	}
 	a.Causes = append(a.Causes, u)
 }
-
-// deletedClaims are the namespaces with a claim that only its Pods still hold, which a rollout lets go.
-var deletedClaims = &controller.Index[map[string]bool]{Build: func(g *graph.Graph) map[string]bool {
-	namespaces := map[string]bool{}
-	for claim := range g.Inventory().EachOfKind(graph.Claim) {
-		if claim.Terminating() {
-			namespaces[claim.Namespace] = true
-		}
-	}
-	return namespaces
-}}

@@ -2,13 +2,16 @@ package input
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/cli-runtime/pkg/resource"
 
@@ -74,18 +77,23 @@ func (f Files) EachRender(allowEmpty bool) (renders []Render, err error) {
 			if strings.HasPrefix(entry.Name(), ".") || !isFolder(path) && !isManifestFile(path) {
 				continue
 			}
-			render, err := Files{FilenameOptions: resource.FilenameOptions{Filenames: []string{path}}}.Render(allowEmpty)
-			if err != nil {
-				return nil, err
-			}
-			render.Path = path
-			renders = append(renders, render)
+			renders = append(renders, Render{Path: path})
 		}
 		if len(renders) == before {
 			return nil, fmt.Errorf("%s holds no folder, and no .yaml, .yml or .json file; did the render fail?", dump.Name(folder))
 		}
 	}
-	return renders, nil
+	failures := make([]error, len(renders))
+	var readers errgroup.Group
+	readers.SetLimit(runtime.GOMAXPROCS(0))
+	for i := range renders {
+		readers.Go(func() error {
+			one, err := Files{FilenameOptions: resource.FilenameOptions{Filenames: []string{renders[i].Path}}}.Render(allowEmpty)
+			renders[i].Documents, failures[i] = one.Documents, err
+			return nil
+		})
+	}
+	return renders, cmp.Or(readers.Wait(), cmp.Or(failures...)) // the first by name, on every run
 }
 
 func isFolder(path string) bool {
