@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
@@ -33,12 +36,34 @@ func (p *Prediction) callouts(s Scenario, reached []*inventory.Object) []control
 	}
 	addRenames(s.Deletes, s.Applied)
 	for i, sync := range p.view.Syncs {
-		addRenames(p.pruned[i], sync.Manifests)
+		if len(p.pruned[i]) > 0 {
+			addRenames(p.pruned[i], p.unmatched(sync))
+		}
 	}
 	slices.SortFunc(all, func(a, b controller.Callout) int {
 		return cmp.Or(inventory.CompareRefs(a.Object, b.Object), cmp.Compare(a.Hazard, b.Hazard), cmp.Compare(a.Message, b.Message))
 	})
 	return slices.Compact(all)
+}
+
+// unmatched are the sync's manifests that no staying member can stand for. A Kustomization can move its manifests, and add to their names.
+func (p *Prediction) unmatched(sync controller.Sync) []controller.Manifest {
+	application, _ := p.model.Application(sync.Application) // the sync itself reports what it lacks
+	if application == nil || sync.Application.Type.Kind != "Kustomization" {
+		return sync.Manifests
+	}
+	written, moved := map[inventory.Key]bool{}, map[schema.GroupKind][]string{}
+	for _, manifest := range sync.Manifests {
+		written[manifest.Object.Key()] = true
+	}
+	for _, member := range application.Members {
+		if o := member.Object; !written[o.Key()] && !p.Touched(o) {
+			moved[o.GroupKind()] = append(moved[o.GroupKind()], o.Name)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(sync.Manifests), func(m controller.Manifest) bool {
+		return slices.ContainsFunc(moved[m.Object.GroupKind()], func(name string) bool { return strings.Contains(name, m.Object.Name) })
+	})
 }
 
 // generatedName ends in Kustomize's hash of the content, and so is meant to change.

@@ -62,11 +62,20 @@ func (c Cascade) headline() string {
 	if len(c.Impact.Objects)+len(c.Impact.Outside)+len(c.Report.Findings)+len(c.Report.Gaps) == 0 {
 		return "Nothing is deleted."
 	}
+	if total := c.Impact.Total(); len(c.Report.Findings)+len(c.Report.Gaps) == 0 {
+		c.AllMeant = true // a count tells a reviewer more
+		bound := ""
+		if total.SomeDeleted+total.Unknown > 0 {
+			bound = "up to "
+		}
+		return "Passed: " + bound + text.Count(going(total), "object") + " would go. " + c.Verdict().Text
+	}
 	return c.Verdict().Text
 }
 
+func going(c predict.Count) int { return c.Deleted + c.SomeDeleted + c.Unknown + c.Stuck }
+
 func kindsThatGo(r *predict.Impact) string {
-	going := func(c predict.Count) int { return c.Deleted + c.SomeDeleted + c.Unknown + c.Stuck }
 	var parts []string
 	for _, count := range slices.SortedStableFunc(slices.Values(r.Counts), func(a, b predict.Count) int { return going(b) - going(a) }) {
 		if going(count) > 0 {
