@@ -34,6 +34,7 @@ func TestGateListsWhatHelmDeletes(t *testing.T) {
 		s.found(s.parse(s.pipe(rendered, 1, "helm-check", "a", "-f", "-", "-o", "json", "--protect", "pvc,cm")),
 			"helm-deletes-protected dropped a", "helm-deletes-protected becomes-hook a", "helm-deletes-protected bare a")
 		s.says(s.pipe(rendered, 0, "helm-check", "a", "-f", "-").Stdout, "the next manifest lacks it", "Nothing that goes is someone else's")
+		s.says(s.pipe(rendered, 1, "helm-check", "a", "-f", "-", "--max-deletions", "2", "-o", "markdown").Stdout, "### Do not run it", "| **Too many deletions** |")
 		s.deploy("a", next...)
 		for name, want := range map[string]string{"stays": "a", "kept": "a", "dropped": "gone", "becomes-hook": "gone", "bare": "gone"} {
 			s.expect(name, want)
