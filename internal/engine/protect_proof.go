@@ -92,6 +92,9 @@ func (try Try) poll(ctx context.Context, guards []guard.Placed, settled func(i i
 					if warnings, err := try(ctx, probe); settled(i, warnings, err, last) || last {
 						break
 					}
+					if probe.Otherwise != "" {
+						probe.Patch, probe.Otherwise = probe.Otherwise, probe.Patch
+					}
 					time.Sleep(250 * time.Millisecond)
 				}
 			}

@@ -73,7 +73,7 @@ func (r Request) String() string {
 // Guard refuses one request. It goes by the object's name, so it outlasts that being recreated.
 type Guard struct {
 	Request `json:",inline"`
-	// Resource is the plural of the object's kind.
+	// Resource is the plural of the object's kind. It is empty, and the guard cannot be installed, if that is not known.
 	Resource string `json:"resource"`
 	// AllowsOrphan lets a delete through that orphans the object's dependents.
 	AllowsOrphan bool `json:"allowsOrphan,omitempty"`
@@ -84,7 +84,8 @@ type Guard struct {
 // Covers reports whether g refuses all that the other does.
 func (g Guard) Covers(other Guard) bool {
 	have, need := g.Keeps, other.Keeps
-	return g.Action == other.Action && g.Object.Key() == other.Object.Key() && (!g.AllowsOrphan || other.AllowsOrphan) &&
+	return g.Action == other.Action && g.Object.Key() == other.Object.Key() && g.Resource == cmp.Or(other.Resource, g.Resource) &&
+		(!g.AllowsOrphan || other.AllowsOrphan) &&
 		have.Least >= need.Least && have.FirstOrdinal <= need.FirstOrdinal && have.LastOrdinal >= need.LastOrdinal &&
 		(!have.UnlessRetained || need.UnlessRetained)
 }

@@ -13,8 +13,8 @@ type Probe struct {
 	Operation   admissionv1.OperationType
 	Object      inventory.Ref
 	Subresource string
-	// Patch is the merge patch of an update.
-	Patch string
+	// Patch is the merge patch of an update. Otherwise, if set, is for an object that Patch would not change.
+	Patch, Otherwise string
 }
 
 // Probes has one for each way in which the guard's request can arrive.
@@ -27,8 +27,9 @@ func (g Guard) Probes() (probes []Probe) {
 		SetReclaim:     `{"spec":{"persistentVolumeReclaimPolicy":"Delete"}}`,
 		ChangeClaimRef: `{"spec":{"claimRef":null}}`,
 	}[g.Action]
+	otherwise := map[Action]string{SetReclaim: `{"spec":{"persistentVolumeReclaimPolicy":"Recycle"}}`}[g.Action]
 	for _, at := range g.endpoints() {
-		probes = append(probes, Probe{at.operation, g.Object, at.subresource, patch})
+		probes = append(probes, Probe{at.operation, g.Object, at.subresource, patch, otherwise})
 	}
 	return probes
 }

@@ -3,6 +3,7 @@ package predict
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -16,14 +17,17 @@ import (
 
 // cleaners are, for each object, those with whose deletion a controller deletes it.
 type cleaners struct {
-	of   map[*inventory.Object][]*inventory.Object
-	gaps []inventory.Gap
+	of map[*inventory.Object][]*inventory.Object
+	// destroyers are those with whose deletion a controller destroys its data and leaves the object, as a host's disks are wiped.
+	destroyers map[*inventory.Object][]*inventory.Object
+	gaps       []inventory.Gap
 }
 
 // findCleaners asks every controller about every object of its kinds, so it covers any that is added.
 func (m *Model) findCleaners() *cleaners {
 	inv, p := m.Inventory(), m.Predict(Scenario{Unguarded: true})
-	found, lacked := &cleaners{of: map[*inventory.Object][]*inventory.Object{}}, &controller.Effects{View: &m.view}
+	found := &cleaners{of: map[*inventory.Object][]*inventory.Object{}, destroyers: map[*inventory.Object][]*inventory.Object{}}
+	lacked := &controller.Effects{View: &m.view}
 	byKind := maps.Clone(m.byKind)
 	for _, o := range inv.Objects() {
 		if len(o.Finalizers) > 0 && byKind[o.GroupKind()] == nil { // a rule can pick it by its finalizer
@@ -40,17 +44,11 @@ func (m *Model) findCleaners() *cleaners {
 		}
 		for _, o := range inv.OfKind(kind) {
 			e := p.effectsOf(o)
-			for _, lack := range e.Lacks {
-				if !lack.Harmless || !builtInGroup(kind.Group) {
-					lacked.Lacks = append(lacked.Lacks, lack)
-				}
-			}
-			// A member that it did not find is none that is asked about. But a whole list can hold what decides, such as Helm's records.
-			lacked.Hints = append(lacked.Hints, e.Hints...)
-			for _, key := range e.Unseen {
-				if key.Name == "" {
-					lacked.Hints = append(lacked.Hints, inventory.Scope{GroupKind: key.GroupKind, Namespace: key.Namespace})
-					lacked.Gaps = append(lacked.Gaps, m.Graph.Unread(inv.Catalog.ResourceName(key.GroupKind), key.Namespace))
+			m.noteListsLacked(lacked, e, !builtInGroup(kind.Group))
+			if slices.ContainsFunc(m.concerned(o), func(c *controller.Controller) bool { return c.Declared }) {
+				found.gaps = append(found.gaps, p.followDeclared(o)...)
+				for _, other := range p.destroyedWith(o) {
+					found.destroyers[other] = append(found.destroyers[other], o)
 				}
 			}
 			for _, cleanup := range e.Cleanups {
@@ -60,25 +58,89 @@ func (m *Model) findCleaners() *cleaners {
 			}
 		}
 	}
-	found.gaps = inventory.SortGaps(m.want(lacked))
+	found.gaps = inventory.SortGaps(append(found.gaps, m.want(lacked)...))
 	return found
+}
+
+// noteListsLacked keeps what can decide whether e deletes an object that was read. A member that
+// an application did not find is no such object, but a whole list can hold what decides, as Helm's records do.
+func (m *Model) noteListsLacked(lacked, e *controller.Effects, settingsToo bool) {
+	for _, lack := range e.Lacks {
+		if !lack.Harmless || settingsToo {
+			lacked.Lacks = append(lacked.Lacks, lack)
+		}
+	}
+	lacked.Hints = append(lacked.Hints, e.Hints...)
+	for _, key := range e.Unseen {
+		if key.Name == "" {
+			lacked.Hints = append(lacked.Hints, inventory.Scope{GroupKind: key.GroupKind, Namespace: key.Namespace})
+			lacked.Gaps = append(lacked.Gaps, m.Graph.Unread(m.Inventory().Catalog.ResourceName(key.GroupKind), key.Namespace))
+		}
+	}
+}
+
+// followDeclared wants all that the object's declared rules lacked, since any of it can decide what they delete.
+func (p *Prediction) followDeclared(o *inventory.Object) []inventory.Gap {
+	e := &controller.Effects{View: &p.view}
+	for _, c := range p.model.concerned(o) {
+		if c.Declared {
+			c.Effects(e, o)
+			c.Describe(e, p, o)
+		}
+	}
+	return p.model.want(e)
+}
+
+// destroyedWith lists the other objects whose data is destroyed if o goes.
+func (p *Prediction) destroyedWith(o *inventory.Object) (others []*inventory.Object) {
+	for _, loss := range p.describe(o).Outside {
+		if other := p.model.Inventory().Get(loss.Object.Key()); other != nil && other != o && loss.What.HoldsData() {
+			others = append(others, other)
+		}
+	}
+	return others
+}
+
+// Loses reports whether the object may be deleted, or may have its data destroyed along with another object.
+func (p *Prediction) Loses(o *inventory.Object) bool {
+	return p.Touched(o) || slices.ContainsFunc(p.model.allCleaners().destroyers[o], func(other *inventory.Object) bool {
+		return p.Touched(other) && !other.Terminating() && slices.Contains(p.destroyedWith(other), o)
+	})
+}
+
+func (m *Model) allCleaners() *cleaners {
+	if m.cleaners == nil {
+		m.cleaners = m.findCleaners()
+	}
+	return m.cleaners
 }
 
 func compareKinds(a, b schema.GroupKind) int {
 	return inventory.CompareRefs(inventory.Ref{APIVersion: a.Group, Kind: a.Kind}, inventory.Ref{APIVersion: b.Group, Kind: b.Kind})
 }
 
+// builtInGroup reports whether the API server serves a group itself. Others under k8s.io, such as the Gateway API's, come from CRDs.
 func builtInGroup(group string) bool {
-	return slices.Contains([]string{"", "apps", "batch", "networking.k8s.io", "resource.k8s.io", "scheduling.k8s.io", "storage.k8s.io"}, group)
+	return !strings.Contains(group, ".") || slices.Contains([]string{
+		"admissionregistration", "apiextensions", "apiregistration", "certificates", "coordination", "discovery", "events", "flowcontrol.apiserver",
+		"internal.apiserver", "networking", "node", "rbac.authorization", "resource", "scheduling", "storage", "storagemigration",
+	}, strings.TrimSuffix(group, ".k8s.io"))
+}
+
+// Plural is the name of the object's resource, or "" where a dump lacks its CRD, since a guess can be wrong.
+func (m *Model) Plural(o *inventory.Object) string {
+	catalog := &m.Inventory().Catalog
+	if catalog.Resource(o.GroupKind()) == nil && !builtInGroup(o.Type.Group) {
+		return ""
+	}
+	plural, _, _ := strings.Cut(catalog.ResourceName(o.GroupKind()), ".")
+	return plural
 }
 
 // Above lists the objects whose deletion may delete o in one step: its owners, its Namespace and CRD, and those
-// that a controller deletes it with. They are candidates, which only a prediction confirms.
+// that a controller deletes or destroys it with. They are candidates, which only a prediction confirms.
 func (m *Model) Above(o *inventory.Object) (above []*inventory.Object, gaps []inventory.Gap) {
-	if m.cleaners == nil {
-		m.cleaners = m.findCleaners()
-	}
-	e := &controller.Effects{View: &m.view}
+	cleaners, e := m.allCleaners(), &controller.Effects{View: &m.view}
 	for _, link := range m.Graph.Links(o) {
 		if link.Resolves() {
 			above = append(above, link.Owner)
@@ -87,12 +149,18 @@ func (m *Model) Above(o *inventory.Object) (above []*inventory.Object, gaps []in
 			gaps = append(gaps, m.Graph.Gap(o, link))
 		}
 	}
-	above = append(above, m.cleaners.of[o]...)
+	above = slices.Concat(above, cleaners.of[o], cleaners.destroyers[o])
 	if o.Namespace != "" {
 		above = append(above, e.Find(inventory.Key{GroupKind: graph.Namespace, Name: o.Namespace}))
 	}
-	above = append(above, m.definitionOf(o))
-	return slices.DeleteFunc(above, func(o *inventory.Object) bool { return o == nil }), slices.Concat(gaps, m.want(e), m.cleaners.gaps)
+	if m.Plural(o) == "" {
+		gaps = append(gaps, inventory.Gap{
+			Resource: m.Inventory().Catalog.ResourceName(graph.CRD), Reason: inventory.NotInDump, Message: "the dump lacks the CRD of " + o.GroupKind().String(),
+		})
+	} else if !builtInGroup(o.Type.Group) {
+		above = append(above, e.Find(inventory.Key{GroupKind: graph.CRD, Name: m.Inventory().Catalog.ResourceName(o.GroupKind())}))
+	}
+	return slices.DeleteFunc(above, func(o *inventory.Object) bool { return o == nil }), slices.Concat(gaps, m.want(e), cleaners.gaps)
 }
 
 // definitionOf returns the CRD of the object's kind, or nil.

@@ -51,6 +51,9 @@ func (l *Layout) Protect(e *Exposure, terms Terms) (guard.Policy, error) {
 			guards = append(guards, old)
 		}
 	}
+	if i := slices.IndexFunc(guards, func(g guard.Guard) bool { return g.Resource == "" }); i >= 0 {
+		return guard.Policy{}, fmt.Errorf("a guard on %s needs the name of its resource, and the dump lacks its CRD; add that, or use a snapshot", guards[i].Object)
+	}
 	if len(guards) == 0 {
 		return guard.Policy{}, fmt.Errorf("%s needs no guard: the API server refuses to delete it", e.Object)
 	}

@@ -123,8 +123,8 @@ func isContainer(o *inventory.Object) bool {
 	return o.GroupKind() == graph.Namespace || o.GroupKind() == graph.CRD
 }
 
-// cover finds the object's data: the claims that go with it or are named after it, and their volumes. A claim
-// and its volume count as one. The contents of a Namespace or a CRD do not count, nor does a Pod's scratch space.
+// cover finds the object's data: the claims that go with it or are named after it, their volumes, and snapshots' contents.
+// A claim and its volume count as one. The contents of a Namespace or a CRD do not count, nor does a Pod's scratch space.
 func (f *Finder) cover(e *Exposure) {
 	add := func(o *inventory.Object) {
 		if o != nil && !slices.Contains(e.Covers, o) && (o == e.Object || !o.Terminating()) {
@@ -137,7 +137,7 @@ func (f *Finder) cover(e *Exposure) {
 		going := slices.DeleteFunc(p.Cascade(e.Object), func(o *inventory.Object) bool { return !p.Touched(o) })
 		e.Gaps = slices.Concat(e.Gaps, p.Follow(going...), p.Reach(going...))
 		for _, o := range going {
-			if o.GroupKind() == graph.Claim && f.model.Graph.EphemeralOwner(o) == nil {
+			if o.GroupKind() == graph.Claim && f.model.Graph.EphemeralOwner(o) == nil || o.GroupKind() == controller.SnapshotContent {
 				add(o)
 			}
 			for _, claim := range f.model.ClaimsOf(o) {

@@ -147,11 +147,33 @@ func TestApplicationsAreRoutesWithNoCodeOfTheirOwn(t *testing.T) {
 	c := newCluster(t)
 	c.Add("v1 Namespace flux-system")
 	c.Serve("apps/v1", "Deployment", true)
+	c.Serve("apiextensions.k8s.io/v1", "CustomResourceDefinition", false)
 	c.Add("kustomize.toolkit.fluxcd.io/v1 Kustomization flux-system/shop", Finalizers("finalizers.fluxcd.io"),
 		Body("{spec: {prune: true}, status: {inventory: {entries: [{id: shop_login__Secret, v: v1}]}}}"))
 	c.expectGuards(c.Add("v1 Secret shop/login", Label("kustomize.toolkit.fluxcd.io/name", "shop"), Label("kustomize.toolkit.fluxcd.io/namespace", "flux-system")),
 		"delete Secret shop/login", "delete Kustomization flux-system/shop", "delete Namespace shop", "delete Namespace flux-system",
 		"a commit synced by Flux Kustomization flux-system/shop that deletes Secret shop/login")
+}
+
+func TestDataThatGoesWhileItsObjectStays(t *testing.T) {
+	c := newCluster(t)
+	c.Add("infrastructure.cluster.x-k8s.io/v1beta2 Metal3Machine shop/m", Finalizers("metal3machine.infrastructure.cluster.x-k8s.io"))
+	host := c.Add("metal3.io/v1alpha1 BareMetalHost shop/host", Finalizers("baremetalhost.metal3.io"),
+		Body("{spec: {consumerRef: {kind: Metal3Machine, name: m}}, status: {provisioning: {state: provisioned}}}"))
+	c.expectGuards(host, "delete BareMetalHost shop/host", "delete Metal3Machine shop/m", "delete Namespace shop")
+
+	c.Add("snapshot.storage.k8s.io/v1 VolumeSnapshotContent content", Body("spec: {deletionPolicy: Delete, volumeSnapshotRef: {namespace: shop, name: s}}"))
+	c.expectGuards(c.Add("snapshot.storage.k8s.io/v1 VolumeSnapshot shop/s"),
+		"delete VolumeSnapshot shop/s", "delete VolumeSnapshotContent content", "delete Namespace shop")
+}
+
+func TestAPluralIsNeverGuessed(t *testing.T) {
+	dump := Dump(t, predict.SnapshotNeeds...)
+	gateway := dump.Add("gateway.networking.k8s.io/v1 Gateway shop/front")
+	model := predict.New(dump.Inventory)
+	if _, err := protect.NewLayout(model).Protect(protect.NewFinder(model).Find(gateway), protect.Terms{}); err == nil {
+		t.Error("it wrote a policy for a resource whose name it does not know")
+	}
 }
 
 func TestACascadeThatMeetsAGuardHangs(t *testing.T) {

@@ -132,7 +132,7 @@ func (s *search) prepareBase() {
 	if len(s.base.Owners) > 0 {
 		p := s.model.Predict(s.base)
 		for _, o := range s.candidates {
-			s.doomed[o] = p.Touched(o)
+			s.doomed[o] = p.Loses(o)
 		}
 	}
 }
@@ -161,7 +161,7 @@ func (s *search) lost(scenario predict.Scenario) []*inventory.Object {
 }
 
 func (s *search) touchedBy(p *predict.Prediction) []*inventory.Object {
-	return slices.DeleteFunc(slices.Clone(s.kept), func(o *inventory.Object) bool { return s.doomed[o] || !p.Touched(o) })
+	return slices.DeleteFunc(slices.Clone(s.kept), func(o *inventory.Object) bool { return s.doomed[o] || !p.Loses(o) })
 }
 
 func (s *search) lostTo(r request) []*inventory.Object {
@@ -261,7 +261,6 @@ func byName(o *inventory.Object) inventory.Ref {
 }
 
 func (s *search) guardOn(action guard.Action, o *inventory.Object, loses []*inventory.Object) guard.Guard {
-	resource, _, _ := strings.Cut(s.model.Inventory().Catalog.ResourceName(o.GroupKind()), ".")
 	// A claim speaks for its volume, whose fate changes with its reclaim policy.
 	var names []string
 	for _, lost := range loses {
@@ -269,7 +268,7 @@ func (s *search) guardOn(action guard.Action, o *inventory.Object, loses []*inve
 			names = append(names, lost.String())
 		}
 	}
-	return guard.Guard{Request: guard.Request{Action: action, Object: byName(o)}, Resource: resource, Loses: text.List(names, 2)}
+	return guard.Guard{Request: guard.Request{Action: action, Object: byName(o)}, Resource: s.model.Plural(o), Loses: text.List(names, 2)}
 }
 
 func (s *search) addRoute(g guard.Guard, with []request, loses []*inventory.Object) {
