@@ -64,7 +64,7 @@ func (a *application) cascade(e *controller.Effects, policy metav1.DeletionPropa
 		if v.deleted == no && m.entry == nil && m.ignored != "" && m.tracked != yes {
 			continue
 		}
-		d.add(m, v.unless(cmp.Or(condition, a.moves(e, m, v))))
+		d.add(m, v.unless(condition))
 	}
 }
 
@@ -87,7 +87,7 @@ func (a *application) onDeletion(e *controller.Effects, members []member, policy
 		if v.deleted == yes {
 			v = byTracking(m)
 		}
-		verdicts[m.Object] = v
+		verdicts[m.Object] = v.unless(a.moves(e, m, v))
 	}
 	afterSets(e, members, verdicts, policy, "")
 	return verdicts

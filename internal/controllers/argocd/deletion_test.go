@@ -118,6 +118,15 @@ func TestProjects(t *testing.T) {
 	}
 }
 
+func TestAProjectMayPermitMoreThanItSays(t *testing.T) {
+	for _, data := range []string{"-", "globalProjects: '[{projectName: all}]'"} {
+		s := newSite(t, "argocd:v3.2.11", data)
+		s.project("p", "destinations: [{server: '*', namespace: shop}]")
+		s.tracked("v1 ConfigMap edge/edge")
+		expect(t, s.deleting(s.app(here+", project: p")), "edge deleted")
+	}
+}
+
 func TestWhatHoldsADeletionUp(t *testing.T) {
 	for _, c := range []struct{ spec, annotations, option, want, stall string }{
 		{"", "", "Delete=confirm", "unknown: once someone confirms the deletion of ConfigMap shop/a", "deletion-approved=2026-03-01T11:00:00Z"},

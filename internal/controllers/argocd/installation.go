@@ -44,7 +44,9 @@ type settings struct {
 	InstallationID string       `json:"installationID,omitempty"`
 	Exclusions     []kindFilter `json:"exclusions,omitempty"`
 	Inclusions     []kindFilter `json:"inclusions,omitempty"`
-	SetPolicy      setPolicy    `json:"setPolicy,omitzero"`
+	// GlobalProjects says that some projects add their permissions to others.
+	GlobalProjects bool      `json:"globalProjects,omitempty"`
+	SetPolicy      setPolicy `json:"setPolicy,omitzero"`
 }
 
 var settingsDetail = inventory.NewDetail(inventory.Need{Name: "argocd-settings", Kinds: []schema.GroupKind{configMapKind}, Selector: partOfArgoCD},
@@ -53,7 +55,8 @@ var settingsDetail = inventory.NewDetail(inventory.Need{Name: "argocd-settings",
 		data := configMap.Data
 		s := settings{
 			TrackingMethod: data["application.resourceTrackingMethod"], LabelKey: data["application.instanceLabelKey"], InstallationID: data["installationID"],
-			SetPolicy: setPolicy{data["applicationsetcontroller.policy"], data["applicationsetcontroller.enable.policy.override"]},
+			GlobalProjects: data["globalProjects"] != "",
+			SetPolicy:      setPolicy{data["applicationsetcontroller.policy"], data["applicationsetcontroller.enable.policy.override"]},
 		}
 		if yaml.Unmarshal([]byte(data["resource.exclusions"]), &s.Exclusions) != nil || yaml.Unmarshal([]byte(data["resource.inclusions"]), &s.Inclusions) != nil {
 			return s, errors.New("resource.exclusions or resource.inclusions is not a list of filters")

@@ -62,7 +62,7 @@ func projectOf(e *controller.Effects, a *application, matters bool) project {
 	}
 	if spec, collected := controller.ReadIf(matters, e, projectDetail, o); !collected {
 		p.pending = true
-	} else if a.argo.namespace != "" { // otherwise it may be another Argo CD's project of the same name
+	} else if a.argo.configured && !a.argo.GlobalProjects { // otherwise it may permit more than its own spec says
 		p.spec = &spec
 	}
 	return p

@@ -176,18 +176,20 @@ func (s *sync) prune(stays func(member) bool, empty bool, condition string) {
 		verdicts[m.Object] = left("it is in the manifests")
 	}
 	for _, m := range extra {
-		verdicts[m.Object] = s.onPrune(m)
+		v := s.onPrune(m)
+		verdicts[m.Object] = v.unless(s.moves(e, m, v))
 	}
+	startsItself := policy.prunes() && (!empty || policy.Automated.AllowEmpty)
 	// A claim comes up for pruning only once its StatefulSet has gone, and this sync may be over by then.
 	later := "in this sync or the next one that prunes"
-	if policy.prunes() && policy.Automated.SelfHeal && (!empty || policy.Automated.AllowEmpty) {
+	if startsItself && policy.Automated.SelfHeal {
 		later = ""
 	}
 	afterSets(e, extra, verdicts, s.prunePolicy(), later)
 
 	for _, m := range extra {
 		outOfSync := m.tracked == yes && m.ignored == "" && m.set == nil && !m.copied && !isHook(m.Object) && !skipped(m.Object) && !ignoresExtraneous(m.Object)
-		s.changes = s.changes || outOfSync && policy.prunes() && verdicts[m.Object].deleted != no
+		s.changes = s.changes || outOfSync && startsItself && verdicts[m.Object].deleted != no
 		if s.unconfirmed == nil && verdicts[m.Object].deleted != no && s.option(m, "Prune", "confirm") != no {
 			s.unconfirmed = m.Object
 		}
@@ -208,7 +210,7 @@ func (s *sync) prune(stays func(member) bool, empty bool, condition string) {
 	for _, m := range extra {
 		// What is left, and was not in the manifests before either, is no news.
 		if v := verdicts[m.Object]; v.deleted != no || m.listed() {
-			d.add(m, v.unless(cmp.Or(s.moves(e, m, v), condition)))
+			d.add(m, v.unless(condition))
 		}
 		if v := verdicts[m.Object]; v.deleted != no && d.policy == metav1.DeletePropagationOrphan {
 			s.pruneOrphans(m.Object)

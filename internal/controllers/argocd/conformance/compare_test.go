@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/metadata"
 )
 
 // prediction is the plugin's report.
@@ -36,6 +37,7 @@ func (p prediction) of(uid types.UID) (outcome, reason string) {
 type seen struct {
 	trial, namespace, name string
 	terminating            bool
+	resource               schema.GroupVersionResource
 }
 
 type state map[types.UID]seen
@@ -69,7 +71,7 @@ func (b *batch) observe() state {
 			}
 			for _, name := range []string{o.GetNamespace(), claimed, group} {
 				if id, _, _ := strings.Cut(name, "-"); ids[id] {
-					all[o.GetUID()] = seen{id, o.GetNamespace(), o.GetKind() + "/" + o.GetName(), o.GetDeletionTimestamp() != nil}
+					all[o.GetUID()] = seen{id, o.GetNamespace(), o.GetKind() + "/" + o.GetName(), o.GetDeletionTimestamp() != nil, *resource}
 					break
 				}
 			}
@@ -78,25 +80,48 @@ func (b *batch) observe() state {
 	return all
 }
 
+// remaining is a cheaper look at which of some objects still exist.
+func (b *batch) remaining(among state) map[types.UID]bool {
+	client, listed, found := metadata.NewForConfigOrDie(b.Config), map[schema.GroupVersionResource]bool{}, map[types.UID]bool{}
+	for _, o := range among {
+		if listed[o.resource] {
+			continue
+		}
+		listed[o.resource] = true
+		list, err := client.Resource(o.resource).List(b.t.Context(), metav1.ListOptions{})
+		if apierrors.IsNotFound(err) {
+			continue
+		} else if err != nil {
+			b.t.Fatal(err)
+		}
+		for _, item := range list.Items {
+			found[item.UID] = true
+		}
+	}
+	return found
+}
+
 // await waits until all that was called deleted has gone and, if confirmed, no Application is being deleted or synced.
 // It gives up once that has not come nearer for a long while, and leaves it to compare to say what stayed.
 func (b *batch) await(predictions map[*trial]prediction, before state, confirmed bool) {
-	const patience = 40 // rounds
+	const patience = 30 // rounds
 	for fewest, idle := len(before), 0; idle < patience; idle++ {
-		now, left := b.observe(), 0
+		now, left := b.remaining(before), 0
 		for _, p := range predictions {
 			for _, o := range p.Objects {
-				if _, stays := now[o.Object.UID]; stays && o.Eventually == "deleted" {
+				if now[o.Object.UID] && o.Eventually == "deleted" {
 					left++
 				}
 			}
 		}
-		for _, app := range b.Applications(b.t) {
-			if confirmed && (app.DeletionTimestamp != nil || app.Busy()) {
-				left++
+		if confirmed && left == 0 {
+			for _, app := range b.Applications(b.t) {
+				if app.DeletionTimestamp != nil || app.Busy() {
+					left++
+				}
 			}
 		}
-		if idle%3 == 2 {
+		if idle%4 == 3 {
 			b.Nudge(b.t)
 		}
 		if left == 0 {
@@ -118,7 +143,7 @@ func (b *batch) compare(c *trial, p prediction, before, after state, total *tall
 	}
 	total.Trials++
 	total.Reached += len(p.Objects)
-	wanted := len(c.want)
+	wanted, wrong := len(c.want), total.Unannounced+total.Stayed
 	for uid, o := range before {
 		if o.trial != c.id {
 			continue
@@ -131,7 +156,9 @@ func (b *batch) compare(c *trial, p prediction, before, after state, total *tall
 		}
 		switch {
 		case outcome == "unknown":
-			total.Unknown++
+			if total.Unknown++; *explain {
+				t.Logf("%s: %s is unknown (lost: %t): %s", c.id, o.name, lost, reason)
+			}
 		case outcome == "kept" && lost:
 			total.Unannounced++
 			t.Errorf("%s: %s in %s was lost unannounced: %s", c.id, o.name, o.namespace, cmp.Or(reason, "it was not reached"))
@@ -143,6 +170,11 @@ func (b *batch) compare(c *trial, p prediction, before, after state, total *tall
 			if wanted--; outcome != want || lost != (want != "kept") {
 				t.Errorf("%s: %s was called %s, want %s; lost: %t", c.id, o.name, outcome, want, lost)
 			}
+		}
+	}
+	if total.Unannounced+total.Stayed > wrong {
+		for _, a := range c.root.all() {
+			t.Logf("%s: %s, with {%s}, renders to:\n%s", c.id, a.name, a.policy, a.render(b.repositories[c.kind()]))
 		}
 	}
 	if wanted != 0 {

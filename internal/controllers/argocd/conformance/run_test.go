@@ -19,9 +19,10 @@ import (
 )
 
 var (
-	first = flag.Int("first", 0, "the first seed")
-	cases = flag.Int("cases", testcluster.Size(2, 200), "how many random deletes, and how many random commits")
-	only  = flag.String("only", "", "run only the trials whose ids are listed, such as d17,s4,stale")
+	first   = flag.Int("first", 0, "the first seed")
+	cases   = flag.Int("cases", testcluster.Size(2, 200), "how many random deletes, and how many random commits")
+	only    = flag.String("only", "", "run only the trials whose ids are listed, such as d17,s4,stale")
+	explain = flag.Bool("explain", false, "log why each unknown object is so")
 )
 
 func TestMain(m *testing.M) { testcluster.Main(m) }
@@ -30,6 +31,7 @@ func TestMain(m *testing.M) { testcluster.Main(m) }
 func TestArgoCDConformance(t *testing.T) {
 	argotest.Prepare(t)
 	testcluster.InOwnNetwork(t, func() {
+		testcluster.Plugin(t, "kubectl-owner")
 		trials := ruleTrials()
 		for seed := *first; seed < *first+*cases; seed++ {
 			trials = append(trials, randomTrial("delete", seed), randomTrial("sync", seed))
@@ -39,7 +41,7 @@ func TestArgoCDConformance(t *testing.T) {
 		}
 		tallies := map[string]*tally{"delete": {}, "sync": {}}
 		// What a batch leaves would slow the next down, so each has a cluster of its own.
-		for chunk := range slices.Chunk(trials, 105) {
+		for chunk := range slices.Chunk(trials, 110) {
 			t.Run("from "+chunk[0].id, func(t *testing.T) {
 				b := newBatch(t, chunk)
 				if b.run(tallies); chunk[0] == trials[0] {
@@ -151,7 +153,7 @@ func (b *batch) deploy() {
 	b.Settle(t)
 }
 
-// predict asks the cluster about the rules' trials and every fifth seed, and a snapshot about the rest, which is quicker.
+// predict asks the cluster about the rules' trials and every ninth seed, and a snapshot about the rest, which is quicker.
 func (b *batch) predict(c *trial) (p prediction) {
 	t, root := b.t, c.root
 	args, dump := []string{"impact", "application/" + root.name, "-n", root.home}, "--filename"
@@ -167,7 +169,7 @@ func (b *batch) predict(c *trial) (p prediction) {
 			args = []string{"preview", "sync", "--allow-empty", "application/" + root.name, "-n", root.home, "-f", c.id + "/" + root.home + "_" + root.name + ".yaml"}
 		}
 	}
-	if c.seed%5 != 0 {
+	if c.seed%9 != 0 {
 		args = append(args, dump, "snapshot.json")
 	}
 	if c.staleStatus {

@@ -138,7 +138,7 @@ spec:
 	var address string
 	serve(t, &address, func(port string) *exec.Cmd {
 		return h.command(t, "argocd-application-controller", argo.Namespace, "--metrics-port="+port, "--redis="+h.redis, "--repo-server="+h.repoServer,
-			"--repo-server-plaintext", "--app-resync=0", "--app-resync-jitter=0", "--application-namespaces="+argo.Tenants, "--self-heal-timeout-seconds=1")
+			"--repo-server-plaintext", "--app-resync=0", "--app-resync-jitter=0", "--application-namespaces="+argo.Tenants, "--self-heal-timeout-seconds=1", "--enable-k8s-event=none")
 	})
 	if argo.ApplicationSets {
 		serve(t, &address, func(port string) *exec.Cmd {
