@@ -38,7 +38,7 @@ func TestAnApplicationDeletesWhatItTracks(t *testing.T) {
 
 func TestTheTrackingMethodDecidesOnClaims(t *testing.T) {
 	goes, stays := []string{"data-db-0 deleted: it has the label " + instance, "db deleted"}, []string{"db deleted"}
-	open := []string{"data-db-0 unknown: if Argo CD tracks by that label", "db deleted", unsure}
+	open := []string{"data-db-0 unknown: if it tracks by label", "db deleted", unsure}
 	for name, c := range map[string]struct {
 		image, data string
 		annotated   bool

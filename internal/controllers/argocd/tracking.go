@@ -247,11 +247,11 @@ func (a *application) search(e *controller.Effects) []member {
 func (m member) how() string {
 	switch {
 	case m.set != nil && m.label != "":
-		return ": it has the label " + m.label + ", as claims of " + m.set.String() + " do"
+		return "; it has the label " + m.label + ", from " + m.set.String()
 	case m.copied:
-		return ": it has a copy of another object's tracking annotation"
+		return "; it has a copy of another object's tracking annotation"
 	case m.entry == nil && m.label != "":
-		return ": it has the label " + m.label
+		return "; it has the label " + m.label
 	default:
 		return ""
 	}

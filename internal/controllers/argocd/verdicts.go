@@ -55,7 +55,7 @@ func (a *application) option(m member, name, value string) answer {
 // byTracking is the verdict on a member that no option spares.
 func byTracking(m member) verdict {
 	if m.tracked == maybe {
-		return verdict{maybe, "if Argo CD tracks by that label", true}
+		return verdict{maybe, "if it tracks by label", true}
 	}
 	return deleted
 }
@@ -82,12 +82,11 @@ func (d deletes) add(m member, v verdict) {
 			Message: "Argo CD's version or tracking method was not found, and decides what " + d.app.String() + " deletes",
 		})
 	}
-	cleanup := graph.Cleanup{Waits: d.waits, Possible: v.deleted == maybe, Reason: d.action + m.how()}
+	cleanup := graph.Cleanup{Waits: d.waits, Possible: v.deleted == maybe, Reason: d.action}
 	if cleanup.Possible {
 		cleanup.Reason += ", " + v.why
 	}
-	at := slices.IndexFunc(e.Cleanups[max(0, len(e.Cleanups)-1):], func(c graph.Cleanup) bool { return c.Reason == cleanup.Reason })
-	if at < 0 {
+	if cleanup.Reason += m.how(); len(e.Cleanups) == 0 || e.Cleanups[len(e.Cleanups)-1].Reason != cleanup.Reason {
 		e.Cleanups = append(e.Cleanups, cleanup)
 	}
 	last := &e.Cleanups[len(e.Cleanups)-1]
