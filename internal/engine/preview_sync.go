@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
+	"github.com/kubectl-owner/kubectl-owner/internal/controllers"
 	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
 	"github.com/kubectl-owner/kubectl-owner/internal/gate"
+	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/helm"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/predict"
@@ -30,13 +30,6 @@ type SyncRequest struct {
 	Renders     []input.Render
 }
 
-var applicationKinds = []schema.GroupKind{
-	{Group: "argoproj.io", Kind: "Application"},
-	{Group: "argoproj.io", Kind: "ApplicationSet"},
-	{Group: "kustomize.toolkit.fluxcd.io", Kind: "Kustomization"},
-	{Group: "helm.toolkit.fluxcd.io", Kind: "HelmRelease"},
-}
-
 // PreviewSync says what GitOps controllers would delete once their applications have those manifests.
 func PreviewSync(ctx context.Context, from source.Source, request SyncRequest) (*Previewed, error) {
 	reading, err := from.Read(ctx, source.Options{Namespace: request.Namespace, Needs: predict.Needs})
@@ -51,6 +44,9 @@ func PreviewSync(ctx context.Context, from source.Source, request SyncRequest) (
 	if err != nil {
 		return nil, err
 	}
+	if len(impacted.Impact.Requested()) == 0 {
+		impacted.Gaps = inventory.SortGaps(slices.Concat(impacted.Impact.Gaps, gapsOverSyncs(reading.Inventory)))
+	}
 	change := gate.Change{Subject: "the sync of " + text.Count(len(syncs), "application"), Namespace: request.Namespace}
 	if len(syncs) == 1 {
 		change.Subject, change.Owner = "the sync of "+syncs[0].Application.String(), new(syncs[0].Application.Ref())
@@ -64,6 +60,17 @@ func PreviewSync(ctx context.Context, from source.Source, request SyncRequest) (
 	}
 	slices.SortFunc(previewed.Applications, inventory.CompareRefs)
 	return previewed, nil
+}
+
+// gapsOverSyncs are those of an inventory's gaps that bear on a sync which deletes nothing: over applications, their settings, and what
+// an update acts on. A controller's own rules report the members that they could not see, so no other refusal can hide a delete.
+func gapsOverSyncs(inv *inventory.Inventory) []inventory.Gap {
+	deciding := map[string]bool{"*": true, "configmaps": true, "appprojects.argoproj.io": true}
+	for _, kind := range slices.Concat(controllers.ApplicationKinds, controller.SpecDetail.Kinds) {
+		deciding[inv.Catalog.ResourceName(kind)], deciding["*."+kind.Group] = true, true
+	}
+	deciding[inv.Catalog.ResourceName(graph.Claim)] = true
+	return slices.DeleteFunc(slices.Clone(inv.Gaps()), func(gap inventory.Gap) bool { return gap.Reason != inventory.NotInDump && !deciding[gap.Resource] })
 }
 
 func (r SyncRequest) syncs(inv *inventory.Inventory) ([]controller.Sync, error) {
@@ -89,6 +96,7 @@ func (r SyncRequest) syncs(inv *inventory.Inventory) ([]controller.Sync, error) 
 			return nil, fmt.Errorf("%s and %s are both of %s; give one file or folder for it", other, path, application)
 		}
 		syncs[i], paths[application] = syncOf(application, render), path
+		syncs[i].OneOfAll = true
 	}
 	return syncs, nil
 }
@@ -102,13 +110,13 @@ func syncOf(application *inventory.Object, render input.Render) controller.Sync 
 
 func (r SyncRequest) named(inv *inventory.Inventory) (*inventory.Object, error) {
 	target := *r.Application
-	for _, kind := range applicationKinds {
+	for _, kind := range controllers.ApplicationKinds {
 		if strings.EqualFold(target.Type, kind.Kind) { // other projects have an Application too
 			target.Type = kind.String()
 		}
 	}
 	application, err := target.Find(inv, r.Namespace)
-	if err == nil && !slices.Contains(applicationKinds, application.GroupKind()) {
+	if err == nil && !slices.Contains(controllers.ApplicationKinds, application.GroupKind()) {
 		err = fmt.Errorf("%s is no Application or ApplicationSet of Argo CD, and no Kustomization or HelmRelease of Flux", application)
 	}
 	return application, err
@@ -125,7 +133,7 @@ func (r SyncRequest) applicationsByName(inv *inventory.Inventory) (map[string][]
 			}
 		}
 	}
-	for _, kind := range applicationKinds {
+	for _, kind := range controllers.ApplicationKinds {
 		for _, o := range inv.OfKind(kind) {
 			add(o)
 		}
@@ -133,7 +141,7 @@ func (r SyncRequest) applicationsByName(inv *inventory.Inventory) (map[string][]
 	for _, render := range r.Renders {
 		for _, document := range render.Documents {
 			o := document.Object
-			if !slices.Contains(applicationKinds, o.GroupKind()) || slices.ContainsFunc(byName[o.Name], func(known *inventory.Object) bool {
+			if !slices.Contains(controllers.ApplicationKinds, o.GroupKind()) || slices.ContainsFunc(byName[o.Name], func(known *inventory.Object) bool {
 				return known.GroupKind() == o.GroupKind() && (o.Namespace == "" || known.Namespace == o.Namespace)
 			}) || !inv.ProvesAbsent(o.Key()) {
 				continue

@@ -13,8 +13,8 @@ import (
 
 // Needs are the details that an apply reads, beyond those of a prediction. A snapshot carries SnapshotNeeds.
 var (
-	Needs         = []inventory.Need{appliedDetail.Need, forcedDetail.Need}
-	SnapshotNeeds = []inventory.Need{appliedDetail.Need}
+	Needs         = []inventory.Need{appliedDetail.Need, applicationDetail.Need, forcedDetail.Need}
+	SnapshotNeeds = []inventory.Need{appliedDetail.Need, applicationDetail.Need}
 )
 
 // applied is the parts of an object's Spec that an apply resets by leaving them out.

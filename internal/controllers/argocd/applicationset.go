@@ -24,6 +24,8 @@ type setFacts struct {
 	// The digests change with the generators, and with what the template gives an Application to deploy.
 	Generators string `json:"generators"`
 	Template   string `json:"template"`
+	// ReadsGit says that a generator makes an Application for each folder or file of a repository.
+	ReadsGit bool `json:"readsGit,omitempty"`
 	// Listed has a digest for each Application's name, if plain lists are its only generators.
 	Listed map[string]string `json:"listed"`
 }
@@ -54,11 +56,15 @@ func readSet(body []byte) (setFacts, error) {
 		Policy: spec.SyncPolicy.ApplicationsSync, Preserve: spec.SyncPolicy.PreserveResourcesOnDeletion, Sources: sources.list(),
 		Generators: digest(append(spec.Generators, []byte(strconv.Quote(spec.Template.Metadata.Name)))...), Template: digest(spec.Template.Spec, spec.TemplatePatch),
 	}
+	facts.ReadsGit = slices.ContainsFunc(spec.Generators, func(generator json.RawMessage) bool { return gitGenerator.Match(generator) })
 	if spec.TemplatePatch == nil {
 		facts.Listed = listedNames(spec.Template.Metadata.Name, spec.Generators)
 	}
 	return facts, nil
 }
+
+// gitGenerator finds one within a matrix or a merge too.
+var gitGenerator = regexp.MustCompile(`"git"\s*:\s*\{`)
 
 var parameter = regexp.MustCompile(`{{ *\.?([\w-]+) *}}`)
 

@@ -29,6 +29,9 @@ type sync struct {
 }
 
 func applicationSynced(e *controller.Effects, request controller.Sync) {
+	if request.OneOfAll {
+		noteUnrenderedSiblings(e, request.Application)
+	}
 	a, collected := load(e, request.Application, true)
 	if !collected {
 		return

@@ -7,6 +7,8 @@ type Sync struct {
 	Application *inventory.Object
 	// Manifests are all that it then renders to.
 	Manifests []Manifest
+	// OneOfAll says that the renders were made folder by folder, so that an application without one may have lost its folder.
+	OneOfAll bool
 }
 
 // Manifest is an object as it is written down.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -47,7 +48,7 @@ func (f Files) Render(allowEmpty bool) (render Render, err error) {
 		return render, err
 	}
 	for _, path := range f.Filenames {
-		documents, err := f.rendered(path)
+		documents, err := f.rendered(path, allowEmpty)
 		if err != nil {
 			return render, err
 		}
@@ -61,7 +62,7 @@ func (f Files) Render(allowEmpty bool) (render Render, err error) {
 
 func errEmpty(path string) error {
 	name := dump.Name(redacted(path))
-	return fmt.Errorf("%s holds no objects; did the render fail? If the application is meant to have none, pass --allow-empty", name)
+	return fmt.Errorf("%s holds no objects; did the render fail? If that is meant, pass --allow-empty", name)
 }
 
 // EachRender reads every file and folder that lies in the folders as a render of its own.
@@ -101,9 +102,9 @@ func isFolder(path string) bool {
 	return path != "-" && err == nil && info.IsDir()
 }
 
-func (f Files) rendered(path string) ([]dump.Document, error) {
+func (f Files) rendered(path string, allowEmpty bool) ([]dump.Document, error) {
 	if isFolder(path) {
-		return walk(nil, path)
+		return renderedFolder(path, allowEmpty)
 	}
 	stream := &ending{Reader: f.Stdin}
 	if path != "-" {
@@ -128,6 +129,32 @@ func (f Files) rendered(path string) ([]dump.Document, error) {
 		return nil, fmt.Errorf("%s ends in the middle of a line, so the render may be cut short. If it is whole, end it with a line break", dump.Name(path))
 	}
 	return documents, checkWhole(documents[len(documents)-1])
+}
+
+// renderedFolder lets a file end without a line break, since people write some of these by hand.
+func renderedFolder(folder string, allowEmpty bool) ([]dump.Document, error) {
+	documents, err := walk(nil, folder)
+	fileOf := func(i int) string {
+		file, _, _ := strings.Cut(documents[i].Place, ", document ")
+		return file
+	}
+	for i := range documents {
+		if err == nil && (i == len(documents)-1 || fileOf(i) != fileOf(i+1)) {
+			err = checkWhole(documents[i])
+		}
+	}
+	if err != nil || allowEmpty {
+		return documents, err
+	}
+	return documents, filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() || !isManifestFile(path) {
+			return err
+		}
+		if info, err := os.Stat(path); err == nil && info.Size() == 0 {
+			return errEmpty(path)
+		}
+		return nil
+	})
 }
 
 // ending remembers how a stream starts and ends.
