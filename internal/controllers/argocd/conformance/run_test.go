@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -24,6 +25,8 @@ var (
 	only    = flag.String("only", "", "run only the trials whose ids are listed, such as d17,s4,stale")
 	explain = flag.Bool("explain", false, "log why each unknown object is so")
 )
+
+var tallying sync.Mutex
 
 func TestMain(m *testing.M) { testcluster.Main(m) }
 
@@ -41,14 +44,17 @@ func TestArgoCDConformance(t *testing.T) {
 		}
 		tallies := map[string]*tally{"delete": {}, "sync": {}}
 		// What a batch leaves would slow the next down, so each has a cluster of its own.
-		for chunk := range slices.Chunk(trials, 110) {
-			t.Run("from "+chunk[0].id, func(t *testing.T) {
-				b := newBatch(t, chunk)
-				if b.run(tallies); chunk[0] == trials[0] {
-					betweenManagers(t, b.Host)
-				}
-			})
-		}
+		t.Run("batches", func(t *testing.T) {
+			for chunk := range slices.Chunk(trials, 110) {
+				t.Run("from "+chunk[0].id, func(t *testing.T) {
+					t.Parallel()
+					b := newBatch(t, chunk)
+					if b.run(tallies); chunk[0] == trials[0] {
+						betweenManagers(t, b.Host)
+					}
+				})
+			}
+		})
 		for kind, tally := range tallies {
 			t.Logf("random %s trials: %+v", kind, *tally)
 		}
@@ -98,6 +104,8 @@ func (b *batch) run(tallies map[string]*tally) {
 	b.act(predictions, before)
 	reached("settled")
 	after := b.observe()
+	tallying.Lock()
+	defer tallying.Unlock()
 	for _, c := range b.trials {
 		b.compare(c, predictions[c], before, after, tallies[c.kind()])
 	}
