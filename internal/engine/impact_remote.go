@@ -45,6 +45,20 @@ func (i *Impacted) FollowElsewhere(ctx context.Context, sourcesAt func(address s
 	return others, nil
 }
 
+// FollowElsewhere is Impacted's for a preview. The gate has judged only this cluster, so a loss in another stays a gap.
+func (p *Previewed) FollowElsewhere(ctx context.Context, sourcesAt func(address string) []source.Source) ([]predict.Elsewhere, error) {
+	others, err := p.Impacted.FollowElsewhere(ctx, sourcesAt)
+	for _, other := range others {
+		if len(other.Objects) > other.Total().Kept || len(other.Outside)+len(other.Refusals) > 0 {
+			p.Gaps = inventory.SortGaps(append(p.Gaps, inventory.Gap{
+				Resource: "*", Reason: inventory.Unmodelled,
+				Message: "the change deletes objects in the cluster of context " + other.Cluster.Context + ", which the gate does not judge",
+			}))
+		}
+	}
+	return others, err
+}
+
 // followThere uses the first source that can be read. With none, it returns nothing.
 func followThere(ctx context.Context, sources []source.Source, remotes []controller.Remote) (_ *Impacted, err error) {
 	for _, from := range sources {

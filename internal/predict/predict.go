@@ -130,6 +130,8 @@ type Prediction struct {
 	admitters []*graph.Admitter
 	guards    guarded
 
+	// remotes are the scenario's.
+	remotes []controller.Remote
 	// expansion is what the updates lead to, and updated are the objects of those that can lead to anything.
 	expansion *controller.Effects
 	updated   []*inventory.Object
@@ -148,7 +150,7 @@ func (m *Model) Predict(s Scenario) *Prediction {
 	p.guards = m.guardsFor(s)
 	s.Deletes = p.guards.admitDeletes(s.Deletes)
 	p.view.Deletes, p.view.RemovedFinalizers, p.view.Owners = s.Deletes, s.RemovedFinalizers, s.Owners
-	p.view.Syncs, p.applied = s.Syncs, s.Applied
+	p.view.Syncs, p.applied, p.remotes = s.Syncs, s.Applied, s.Remotes
 	for _, d := range s.Deletes {
 		p.roots[d.Object] = true
 	}
@@ -156,7 +158,6 @@ func (m *Model) Predict(s Scenario) *Prediction {
 		p.roots[o] = true
 	}
 	p.expand(s.Updates)
-	runRemotes(p.expansion, s.Remotes)
 	p.expansion.Cleanups = append(p.expansion.Cleanups, s.Cleanups...)
 	solved := graph.Scenario{
 		Deletes: s.Deletes, Owners: s.Owners, RemovedFinalizers: s.RemovedFinalizers, Cleanups: p.expansion.Cleanups, Abandoned: s.abandoned,

@@ -14,9 +14,10 @@ type Elsewhere struct {
 	*Impact
 }
 
-// Remotes are what the objects that go set off in other clusters. Each is among the Gaps.
+// Remotes are what the syncs, and the objects that go, set off in other clusters. Each is among the Gaps.
 func (r *Impact) Remotes() (remotes []controller.Remote) {
 	p := r.Prediction
+	remotes = slices.Clone(p.expansion.Remotes)
 	for _, reached := range r.Objects {
 		o := p.model.Inventory().Get(reached.Object.Key())
 		if o == nil || !p.Touched(o) {

@@ -53,6 +53,7 @@ func (p *Prediction) runSyncs() *controller.Effects {
 			p.pruned[i] = append(p.pruned[i], cleanup.Deletes...)
 		}
 	}
+	runRemotes(e, p.remotes)
 	return e
 }
 

@@ -42,6 +42,9 @@ func (p *Page) Cascade(prose *Page, c Cascade) {
 	}
 	all := *c.Impact.With(c.Elsewhere)
 	for _, other := range c.Elsewhere {
+		if len(other.Objects)+len(other.Outside) == 0 {
+			continue
+		}
 		prose.Indent(0, Cell{"In the cluster of context " + other.Cluster.Context + ":", Strong})
 		if p.Impact(other.Impact); prose.Out == p.Out {
 			prose.Blank()

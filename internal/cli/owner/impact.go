@@ -79,17 +79,13 @@ func (o *impactOptions) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	for _, other := range elsewhere {
-		addClusterFlags(o.source.Env.Other("", other.Cluster.Context), other.Refusals)
-	}
 	document := newImpactDocument(o.source.Env, impacted)
-	document.Cascade, document.Elsewhere, document.Impact = o.cascade, elsewhere, impacted.Impact.With(elsewhere)
+	document.Cascade = o.cascade
+	document.setElsewhere(o.source.Env, elsewhere)
 	if o.output.Structured() {
 		err = o.output.Print(document)
 	} else {
-		document.Impact = impacted.Impact
-		err = document.write(o.output.Page(), o.output.Prose(),
-			report.Cascade{Subject: "the delete", NoGate: true, Closing: "Nothing was changed.", Elsewhere: elsewhere})
+		err = document.write(o.output.Page(), o.output.Prose(), report.Cascade{Subject: "the delete", NoGate: true, Closing: "Nothing was changed."})
 	}
 	if err != nil {
 		return err

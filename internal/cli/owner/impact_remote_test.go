@@ -1,6 +1,7 @@
 package owner_test
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -76,7 +77,17 @@ spec:
 	}
 	if out := impact(0); !strings.Contains(out, "context spoke:") || !strings.Contains(out, "3 objects") || !strings.Contains(out, "Data is destroyed: 1 disk") {
 		t.Errorf("printed:\n%s", out)
-	} else {
-		t.Log(out)
+	}
+
+	// A preview passes if nothing goes there, and otherwise shows what does.
+	for name, code := range map[string]int{"data": 0, "other": 3} {
+		render := "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: " + name + "}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}"
+		if err := os.WriteFile(filepath.Join(shell.Home, "render.yaml"), []byte("---\n"+render+"\n"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		out := shell.Exits(t, code, "kubectl-owner", "preview", "sync", "application/far", "-n", home, "-f", "render.yaml").Stdout
+		if strings.Contains(out, "Data may be destroyed") != (code == 3) {
+			t.Errorf("a render of the claim %s printed:\n%s", name, out)
+		}
 	}
 }

@@ -39,6 +39,7 @@ not remove, or if --protect or --max-deletions forbids the change; and 3 if some
 
 // previewFlags are those that every kind of preview has.
 type previewFlags struct {
+	cmd       *cobra.Command
 	operation string
 	source    cli.Source
 	output    *cli.Output
@@ -47,7 +48,7 @@ type previewFlags struct {
 }
 
 func newPreviewFlags(env *cli.Env, cmd *cobra.Command, filesUsage string) *previewFlags {
-	f := &previewFlags{operation: cmd.Name(), source: cli.Source{Env: env}, output: cli.NewOutput(env, cmd, markdown), files: input.Files{Stdin: env.In}}
+	f := &previewFlags{cmd: cmd, operation: cmd.Name(), source: cli.Source{Env: env}, output: cli.NewOutput(env, cmd, markdown), files: input.Files{Stdin: env.In}}
 	flags := cmd.Flags()
 	flags.StringSliceVarP(&f.files.Filenames, "filename", "f", nil, filesUsage)
 	flags.StringVarP(&f.files.Kustomize, "kustomize", "k", "", "A folder to build with Kustomize, in place of -f")
@@ -83,10 +84,15 @@ func (f *previewFlags) finish(previewed *engine.Previewed, err error) error {
 	if err != nil {
 		return err
 	}
+	elsewhere, err := previewed.FollowElsewhere(f.cmd.Context(), f.source.At)
+	if err != nil {
+		return err
+	}
 	for _, warning := range previewed.Warnings {
 		f.source.Env.Warn(warning)
 	}
 	document := previewDocument{newImpactDocument(f.source.Env, previewed.Impacted), f.operation, previewed.Applications, previewed.Snapshot}
+	document.setElsewhere(f.source.Env, elsewhere)
 	if f.output.Structured() {
 		err = f.output.Print(document)
 	} else {

@@ -45,19 +45,32 @@ type impactDocument struct {
 	LowerBound bool `json:"lowerBound"`
 	*predict.Impact
 	Elsewhere []predict.Elsewhere `json:"elsewhere,omitempty"`
+	// here is the Impact without those.
+	here *predict.Impact
 }
 
 func newImpactDocument(env *cli.Env, impacted *engine.Impacted) impactDocument {
-	addClusterFlags(env, impacted.Impact.Refusals)
-	for i, stranding := range impacted.Impact.Stranded {
-		impacted.Impact.Stranded[i].Remedy = env.WithClusterFlags(stranding.Remedy)
+	addClusterFlagsTo(env, impacted.Impact)
+	return impactDocument{Report: newReport(env, impacted.Answer), LowerBound: len(impacted.Gaps) > 0, Impact: impacted.Impact, here: impacted.Impact}
+}
+
+func (d *impactDocument) setElsewhere(env *cli.Env, elsewhere []predict.Elsewhere) {
+	for _, other := range elsewhere {
+		addClusterFlagsTo(env.Other("", other.Cluster.Context), other.Impact)
 	}
-	return impactDocument{Report: newReport(env, impacted.Answer), LowerBound: len(impacted.Gaps) > 0, Impact: impacted.Impact}
+	d.Elsewhere, d.Impact = elsewhere, d.here.With(elsewhere)
+}
+
+func addClusterFlagsTo(env *cli.Env, impact *predict.Impact) {
+	addClusterFlags(env, impact.Refusals)
+	for i, stranding := range impact.Stranded {
+		impact.Stranded[i].Remedy = env.WithClusterFlags(stranding.Remedy)
+	}
 }
 
 // write draws the cascade and its verdict, in the words that c gives.
 func (d impactDocument) write(page, prose *report.Page, c report.Cascade) error {
-	c.Impact, c.Report = d.Impact, d.Report
+	c.Impact, c.Elsewhere, c.Report = d.here, d.Elsewhere, d.Report
 	page.Cascade(prose, c)
 	return errors.Join(page.Err(), prose.Err())
 }
@@ -76,6 +89,6 @@ func (d impactDocument) writeGated(output *cli.Output, c report.Cascade) error {
 	if output.String() != markdown {
 		return d.write(output.Page(), output.Prose(), c)
 	}
-	c.Impact, c.Report = d.Impact, d.Report
+	c.Impact, c.Report = d.here, d.Report
 	return report.Markdown(output.Page().Out, c)
 }

@@ -168,6 +168,18 @@ func (f *applicationFacts) deploysTo(inv *inventory.Inventory) bool {
 		inv.Cluster != nil && destination.Server == controller.Address(inv.Cluster.Server)
 }
 
+// atDestination has the effects worked out in the cluster that the Application deploys to. Another one is a gap until it is followed.
+func (a *application) atDestination(e *controller.Effects, effects func(*controller.Effects)) {
+	switch {
+	case a.deploysTo(e.Inventory):
+		effects(e)
+	case a.Spec.Destination.Server == "":
+		e.DeletesElsewhere(a.Object, a.cluster())
+	default:
+		e.DeletesAt(a.Object, a.cluster(), a.Spec.Destination.Namespace, effects)
+	}
+}
+
 func (f *applicationFacts) cluster() string {
 	return cmp.Or(f.Spec.Destination.Server, f.Spec.Destination.Name, "one that it does not name")
 }

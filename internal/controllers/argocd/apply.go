@@ -69,7 +69,7 @@ func (s *sync) noteChanges() {
 func (s *sync) apply() {
 	for _, key := range sortedKeys(s.targets) {
 		manifest := s.targets[key]
-		if skipped(manifest.Object) {
+		if skipped(manifest.Object) || key.Name == "" {
 			continue
 		}
 		live := s.e.Find(key)

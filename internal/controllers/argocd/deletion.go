@@ -39,13 +39,8 @@ func applicationDeleted(e *controller.Effects, o *inventory.Object) {
 				e.Remark(m.Object, "Argo CD leaves it: "+o.String()+" has no resources finalizer")
 			}
 		}
-	case len(finalizers) == 0:
-	case a.deploysTo(e.Inventory):
-		a.cascade(e, policies[finalizers[0]], condition)
-	case a.Spec.Destination.Server == "":
-		e.DeletesElsewhere(o, a.cluster())
-	default:
-		e.DeletesAt(o, a.cluster(), a.Spec.Destination.Namespace, func(there *controller.Effects) { a.cascade(there, policies[finalizers[0]], condition) })
+	case len(finalizers) > 0:
+		a.atDestination(e, func(e *controller.Effects) { a.cascade(e, policies[finalizers[0]], condition) })
 	}
 }
 

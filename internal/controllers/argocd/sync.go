@@ -37,22 +37,24 @@ func applicationSynced(e *controller.Effects, request controller.Sync) {
 		return
 	}
 	var race string
+	var early *application
 	if next := writtenBy(e, a.Key(), nil); next != nil {
 		was := a
 		// With the same source, it can see the commit before its parent has applied its new spec.
 		if a = a.rewritten(e, next.Body); a.SourceDigest == was.SourceDigest && !a.prunesLike(was) {
-			if race = a.unlessHealing(); was.Spec.SyncPolicy.prunes() && was.deploysTo(e.Inventory) {
-				was.newSync(e, request.Manifests).pruneExtra("if it syncs before it is given its new spec")
+			if race = a.unlessHealing(); was.Spec.SyncPolicy.prunes() && was.cluster() == a.cluster() {
+				early = was
 			}
 		}
 	}
-	if !a.deploysTo(e.Inventory) {
-		e.DeletesElsewhere(a.Object, a.cluster())
-		return
-	}
-	s := a.newSync(e, request.Manifests)
-	s.pruneExtra(race)
-	s.apply()
+	a.atDestination(e, func(e *controller.Effects) {
+		if early != nil {
+			early.newSync(e, request.Manifests).pruneExtra("if it syncs before it is given its new spec")
+		}
+		s := a.newSync(e, request.Manifests)
+		s.pruneExtra(race)
+		s.apply()
+	})
 }
 
 func (a *application) prunesLike(other *application) bool {

@@ -55,9 +55,6 @@ func TestArgoCDConformance(t *testing.T) {
 				})
 			}
 		})
-		for kind, tally := range tallies {
-			t.Logf("random %s trials: %+v", kind, *tally)
-		}
 		if deletes := tallies["delete"]; deletes.Trials >= 200 && deletes.Unknown*20 >= deletes.Reached {
 			t.Errorf("%d of the %d objects that deletes reach are unknown, which is not under 5%%", deletes.Unknown, deletes.Reached)
 		}
@@ -109,6 +106,7 @@ func (b *batch) run(tallies map[string]*tally) {
 	for _, c := range b.trials {
 		b.compare(c, predictions[c], before, after, tallies[c.kind()])
 	}
+	t.Logf("so far, random deletes: %+v; random commits: %+v", *tallies["delete"], *tallies["sync"])
 }
 
 func (b *batch) write(path, content string) {
