@@ -64,18 +64,19 @@ type Detail[T any] struct{ Need }
 
 // NewDetail declares a detail that extract makes from an object's JSON.
 func NewDetail[T any](need Need, extract func(body []byte) (T, error)) Detail[T] {
-	return NewObjectDetail(need, func(_ *Object, body []byte) (T, error) { return extract(body) })
-}
-
-// NewObjectDetail is NewDetail for one that depends on the object's record too.
-func NewObjectDetail[T any](need Need, extract func(o *Object, body []byte) (T, error)) Detail[T] {
-	need.reduce = func(o *Object, body []byte) (json.RawMessage, error) {
-		value, err := extract(o, body)
+	need.reduce = func(_ *Object, body []byte) (json.RawMessage, error) {
+		value, err := extract(body)
 		if err != nil {
 			return nil, err
 		}
 		return json.Marshal(value)
 	}
+	return Detail[T]{need}
+}
+
+// NewEncodedDetail is NewDetail for one that depends on the object's record too, and that reduce writes as JSON itself.
+func NewEncodedDetail[T any](need Need, reduce func(o *Object, body []byte) (json.RawMessage, error)) Detail[T] {
+	need.reduce = reduce
 	return Detail[T]{need}
 }
 

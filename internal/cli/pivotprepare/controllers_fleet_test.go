@@ -334,8 +334,10 @@ func (f *fleet) step(m *managementCluster) {
 		}
 		idle := f.versions[o.GetUID()] == o.GetResourceVersion()
 		f.versions[o.GetUID()] = o.GetResourceVersion()
-		if idle && (h.unsteady() != nil || consumer != "" && !hasNode[consumer]) {
-			f.annotate(m, &o, "example.com/woken", fmt.Sprintf(`"%d"`, time.Now().UnixNano()))
+		if idle && (h.unsteady() != nil || o.GetDeletionTimestamp() != nil || consumer != "" && !hasNode[consumer]) {
+			woken := fmt.Appendf(nil, `{"metadata":{"annotations":{"example.com/woken":"%d"}}}`, time.Now().UnixNano())
+			_, err := m.Resource(f.t, metal3, "BareMetalHost", f.namespace).Patch(f.t.Context(), o.GetName(), types.MergePatchType, woken, metav1.PatchOptions{})
+			mustUnlessGone(f.t, err)
 		}
 	}
 }

@@ -49,6 +49,7 @@ func TestControllersConformance(t *testing.T) {
 			}
 			t.Logf("first attempts: %v", outcomes)
 		})
+		t.Run("rules", d.judgesTheBuiltInRules)
 	})
 }
 

@@ -1,14 +1,11 @@
 package declared
 
 import (
-	"bytes"
 	"encoding/json"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/go-json-experiment/json/jsontext"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -17,7 +14,7 @@ import (
 	"github.com/kubectl-owner/kubectl-owner/internal/text"
 )
 
-// This file reduces bodies to the fields that rules name. It works from summaries, so reading compiles nothing.
+// This file says which fields are read of which objects. It works from summaries, so reading compiles nothing.
 
 // summary is all that must be known of a rule set before one of its rules is run.
 type summary struct {
@@ -46,7 +43,11 @@ var (
 )
 
 func matchesAny(patterns []string, finalizer string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool { return text.Glob(pattern).Matches(finalizer) })
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		// Most finalizers differ before any wildcard, which is far quicker to see.
+		start, _, isPattern := strings.Cut(pattern, "*")
+		return pattern == finalizer || isPattern && strings.HasPrefix(finalizer, start) && text.Glob(pattern).Matches(finalizer)
+	})
 }
 
 // reader collects what some rule sets name.
@@ -57,15 +58,25 @@ type reader struct {
 }
 
 type readingPlan struct {
-	byKind      map[schema.GroupKind][]string
-	byFinalizer []summary
+	byKind      map[schema.GroupKind][]*wanted
+	byFinalizer []finalizerFields
 	operators   []operatorSettings
-	fields      map[string]field
+}
+
+// wanted is a field with its key, as a JSON string. A plan has one for each key.
+type wanted struct {
+	field
+	quotedKey []byte
+}
+
+type finalizerFields struct {
+	finalizers []string
+	fields     []*wanted
 }
 
 type operatorSettings struct {
 	selectors []labels.Selector
-	keys      []string
+	settings  []*wanted
 }
 
 func parseSelectors(written []string) (selectors []labels.Selector) {
@@ -83,12 +94,12 @@ func selects(selectors []labels.Selector, o *inventory.Object) bool {
 func newReader(prefix string, summaries []summary) *reader {
 	r := &reader{plan: sync.OnceValue(func() *readingPlan { return newReadingPlan(summaries) })}
 	detail := func(name string, custom bool) inventory.Detail[values] {
-		return inventory.NewObjectDetail(inventory.Need{Name: prefix + name, AnyKind: true, Filter: func(o *inventory.Object) bool {
+		return inventory.NewEncodedDetail[values](inventory.Need{Name: prefix + name, AnyKind: true, Filter: func(o *inventory.Object) bool {
 			if operators.IsCustom(o.GroupKind()) != custom {
 				return false
 			}
 			return len(r.plan().fieldsOf(o)) > 0 || len(r.plan().settingsOf(o)) > 0
-		}}, func(o *inventory.Object, body []byte) (values, error) { return r.plan().extract(o, body) })
+		}}, func(o *inventory.Object, body []byte) (json.RawMessage, error) { return r.plan().extract(o, body) })
 	}
 	r.custom, r.core = detail("rule-fields", true), detail("rule-settings", false)
 	return r
@@ -102,170 +113,70 @@ func (r *reader) detailOf(o *inventory.Object) inventory.Detail[values] {
 }
 
 func newReadingPlan(summaries []summary) *readingPlan {
-	p := &readingPlan{byKind: map[schema.GroupKind][]string{}, fields: map[string]field{}}
+	p, known := &readingPlan{byKind: map[schema.GroupKind][]*wanted{}}, map[string]*wanted{}
+	want := func(keys []string) (fields []*wanted) {
+		for _, key := range keys {
+			if known[key] == nil {
+				known[key] = &wanted{fieldOfKey(key), quoted(key)}
+			}
+			fields = append(fields, known[key])
+		}
+		return fields
+	}
 	for _, s := range summaries {
 		for written, keys := range s.Reads {
 			if kind := schema.ParseGroupKind(written); written == anyKind {
-				p.byFinalizer = append(p.byFinalizer, s)
+				p.byFinalizer = append(p.byFinalizer, finalizerFields{s.Finalizers, want(keys)})
 			} else {
-				p.byKind[kind] = append(p.byKind[kind], keys...)
-			}
-			for _, key := range keys {
-				p.fields[key] = fieldOfKey(key)
+				p.byKind[kind] = union(p.byKind[kind], want(keys))
 			}
 		}
 		if len(s.Settings) > 0 {
-			p.operators = append(p.operators, operatorSettings{parseSelectors(s.Selectors), s.Settings})
+			p.operators = append(p.operators, operatorSettings{parseSelectors(s.Selectors), want(s.Settings)})
 		}
 	}
 	return p
 }
 
-func (p *readingPlan) fieldsOf(o *inventory.Object) []string {
-	keys := p.byKind[o.GroupKind()]
-	if len(o.Finalizers) == 0 || !operators.IsCustom(o.GroupKind()) {
-		return keys
+// union changes neither list.
+func union(a, b []*wanted) []*wanted {
+	if len(a) == 0 {
+		return b
 	}
-	for _, s := range p.byFinalizer {
-		if slices.ContainsFunc(o.Finalizers, func(finalizer string) bool { return matchesAny(s.Finalizers, finalizer) }) {
-			keys = slices.Concat(keys, s.Reads[anyKind])
+	for _, w := range b {
+		if !slices.Contains(a, w) {
+			a = append(slices.Clip(a), w)
 		}
 	}
-	return keys
+	return a
 }
 
-func (p *readingPlan) settingsOf(o *inventory.Object) (keys []string) {
+func quoted(s string) json.RawMessage {
+	encoded, _ := json.Marshal(s) // a string always encodes
+	return encoded
+}
+
+func (p *readingPlan) fieldsOf(o *inventory.Object) []*wanted {
+	fields := p.byKind[o.GroupKind()]
+	if len(o.Finalizers) == 0 || !operators.IsCustom(o.GroupKind()) {
+		return fields
+	}
+	for _, by := range p.byFinalizer {
+		if slices.ContainsFunc(o.Finalizers, func(finalizer string) bool { return matchesAny(by.finalizers, finalizer) }) {
+			fields = union(fields, by.fields)
+		}
+	}
+	return fields
+}
+
+func (p *readingPlan) settingsOf(o *inventory.Object) (settings []*wanted) {
 	if o.Type.Group != "apps" || !slices.Contains(operators.WorkloadKinds, o.GroupKind()) {
 		return nil
 	}
 	for _, operator := range p.operators {
 		if selects(operator.selectors, o) {
-			keys = append(keys, operator.keys...)
+			settings = union(settings, operator.settings)
 		}
 	}
-	return keys
-}
-
-var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
-
-func (p *readingPlan) extract(o *inventory.Object, body []byte) (values, error) {
-	keys := p.fieldsOf(o)
-	found := make(values, len(keys))
-	for _, key := range keys {
-		found[key] = null
-	}
-	if err := p.pick(body, 0, keys, found); err != nil {
-		return nil, err
-	}
-	if settings := p.settingsOf(o); len(settings) > 0 {
-		return found, pickSettings(body, settings, found)
-	}
-	return found, nil
-}
-
-// pick finds the keys in a value that is so many names deep, and decodes nothing else of it.
-func (p *readingPlan) pick(value []byte, depth int, keys []string, found values) error {
-	d := decoders.Get().(*jsontext.Decoder)
-	defer decoders.Put(d)
-	d.Reset(bytes.NewBuffer(value), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	if token, err := d.ReadToken(); err != nil || token.Kind() != '{' {
-		return err
-	}
-	for d.PeekKind() != '}' {
-		token, err := d.ReadToken()
-		if err != nil {
-			return err
-		}
-		name := token.String()
-		member, err := d.ReadValue()
-		if err != nil {
-			return err
-		}
-		var deeper []string
-		for _, key := range keys {
-			switch f := p.fields[key]; {
-			case f.path[depth] != name || member.Kind() == 'n':
-			case len(f.path) > depth+1:
-				deeper = append(deeper, key)
-			case f.presence:
-				found[key] = present
-			case len(member) > mostFieldBytes:
-				delete(found, key)
-			default:
-				found[key] = bytes.Clone(member)
-			}
-		}
-		if len(deeper) > 0 {
-			if err := p.pick(member, depth+1, deeper, found); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-type container struct {
-	Command, Args []string
-	Env           []corev1.EnvVar
-	EnvFrom       []struct{}
-}
-
-func pickSettings(body []byte, keys []string, found values) error {
-	object, err := inventory.Fields[struct {
-		Spec struct {
-			Template struct {
-				Spec struct{ Containers []container }
-			}
-		}
-	}](body)
-	for _, key := range keys {
-		found[key] = null
-		for _, c := range slices.Backward(object.Spec.Template.Spec.Containers) {
-			if value := c.setting(fieldOfKey(key)); value != nil {
-				found[key] = value
-			}
-		}
-	}
-	return err
-}
-
-// setting returns nil if the container does not have it.
-func (c container) setting(f field) (value json.RawMessage) {
-	name := f.path[1]
-	quoted := func(s string) json.RawMessage {
-		encoded, _ := json.Marshal(s) // a string always encodes
-		return encoded
-	}
-	if f.path[0] == envField {
-		if len(c.EnvFrom) > 0 {
-			value = indirect
-		}
-		for _, variable := range c.Env {
-			if variable.Name == name && variable.ValueFrom != nil {
-				value = indirect
-			} else if variable.Name == name {
-				value = quoted(variable.Value)
-			}
-		}
-		return value
-	}
-	args := slices.Concat(c.Command, c.Args)
-	for i, arg := range args {
-		flag, written, hasValue := strings.Cut(arg, "=")
-		if flag != "--"+name && flag != "-"+name {
-			continue
-		}
-		if !hasValue {
-			if written = "true"; i+1 < len(args) && !strings.HasPrefix(args[i+1], "-") {
-				written = args[i+1]
-			}
-		}
-		if value = quoted(written); strings.Contains(written, "$(") {
-			variable := strings.TrimSuffix(strings.TrimPrefix(written, "$("), ")")
-			if value = c.setting(field{path: []string{envField, variable}}); value == nil {
-				value = indirect
-			}
-		}
-	}
-	return value
+	return settings
 }

@@ -74,6 +74,9 @@ func inOurWords(err error) string {
 			return m[1] + ": expected a mapping here"
 		}
 	}
+	if strings.HasSuffix(message, "cannot start any token") {
+		return message + "; indent with spaces rather than tabs, and quote a value that starts with `, @ or %"
+	}
 	if slices.ContainsFunc([]string{"mapping values are not allowed", "did not find expected"}, func(s string) bool { return strings.Contains(message, s) }) {
 		return message + "; check the indentation, and quote a value that holds ': ', starts with a quote, or has ${...} inside { } or [ ]"
 	}

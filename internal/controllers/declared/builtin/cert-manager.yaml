@@ -15,6 +15,18 @@ rules:
     because: it stays in use until it expires, and is no longer renewed
 - kind: Secret
   when: "'controller.cert-manager.io/fao' in object.metadata.labels"
+  variables:
+  - name: certificate
+    find:
+      kind: Certificate.cert-manager.io
+      fields:
+        spec.secretName: ${object.metadata.name}
+  deletes:
+  # Once it is issued again, the earlier requests pass revisionHistoryLimit.
+  - kind: CertificateRequest.cert-manager.io
+    when: has(certificate.metadata.uid)
+    where: candidate.metadata.ownerReferences.exists(owner, owner.uid == certificate.metadata.uid)
+    uncertain: true
   recreatedBy:
     kind: Certificate.cert-manager.io
     fields:
@@ -42,9 +54,13 @@ examples:
   delete: [Certificate/web]
   expect: {says: [is no longer renewed]}
 - name: its Secret is issued again
-  objects: [*operator, *certificate, *secret]
+  objects:
+  - *operator
+  - *certificate
+  - *secret
+  - {apiVersion: cert-manager.io/v1, kind: CertificateRequest, metadata: {name: web-1, namespace: shop, ownerReferences: [{kind: Certificate, name: web}]}}
   delete: [Secret/tls]
-  expect: {recreated: [Secret/tls]}
+  expect: {recreated: [Secret/tls], mayBeDeleted: [CertificateRequest/web-1]}
 - name: the key of an authority is lost
   objects: [*operator, {<<: *certificate, spec: {secretName: tls, isCA: true}}, *secret]
   delete: [Secret/tls]

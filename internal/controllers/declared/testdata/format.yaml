@@ -26,6 +26,8 @@ rules:
 - kind: Misspelt.example.com
   deletes:
   - {kind: parts.example.com, name: a}
+- kind: Nested.example.com
+  note: ${size(object.spec.outer)} ${object.spec.outer.inner} ${object.spec['a<b']}
 examples:
 - name: labels in any namespace, a number in a field, and a flag
   objects:
@@ -42,6 +44,10 @@ examples:
   - {apiVersion: example.com/v1, kind: Part, metadata: {name: c, namespace: far}, spec: {widget: {size: 2}}}
   delete: [Widget/a]
   expect: {deleted: [ConfigMap/far, Part/a], destroys: [database], says: ["drops } of a"]}
+- name: a field and another within it, and a name that JSON escapes
+  objects: [{apiVersion: example.com/v1, kind: Nested, metadata: {name: a}, spec: {outer: {inner: 1, b: 2}, other: {inner: 3}, a<b: 4}}]
+  delete: [Nested/a]
+  expect: {says: [2 1 4]}
 - name: without its finalizer, nothing goes
   objects: [{<<: *widget, metadata: {name: a, namespace: shop}}, *operator, *part]
   delete: [Widget/a]
