@@ -95,7 +95,9 @@ func (m *Model) Impact(s Scenario) *Impact {
 	remarks := map[*inventory.Object]string{}
 	note := func(e *controller.Effects) {
 		for _, remark := range e.Remarks {
-			remarks[remark.Object] = remark.Text
+			if !remark.IfKept || !p.Touched(remark.Object) {
+				remarks[remark.Object] = remark.Text
+			}
 		}
 	}
 	note(p.expansion)

@@ -54,6 +54,8 @@ type Effects struct {
 type Remark struct {
 	Object *inventory.Object
 	Text   string
+	// IfKept says that it makes sense only if nothing else deletes the object.
+	IfKept bool
 }
 
 // Data is what an object holds.
@@ -67,7 +69,7 @@ type Data struct {
 
 // Remark says what the controller makes of an object.
 func (e *Effects) Remark(o *inventory.Object, text string) {
-	e.Remarks = append(e.Remarks, Remark{o, text})
+	e.Remarks = append(e.Remarks, Remark{Object: o, Text: text})
 }
 
 // Unmodelled is the gap left by something about o that the rules do not cover.

@@ -132,7 +132,7 @@ func (a application) spare(s *sparing) {
 		remark += ": " + because
 	}
 	for _, o := range spared {
-		a.e.Remark(o, remark)
+		a.e.Remarks = append(a.e.Remarks, controller.Remark{Object: o, Text: remark, IfKept: true})
 	}
 }
 
