@@ -32,7 +32,7 @@ func newImpact(env *cli.Env) *cobra.Command {
 		Short: "Say what a delete would take with it",
 		Long: `Say of each object that a delete would reach whether it is deleted, kept by another owner, or stuck
 on a finalizer, and what data is at stake. It follows the garbage collector, Kubernetes' other
-controllers, Argo CD Applications and Flux Kustomizations. Nothing is changed.
+controllers, Argo CD and Flux. Nothing is changed.
 
 It exits 3 when the answer is a lower bound: something could not be read, or a controller whose
 rules it does not know may delete more.`,

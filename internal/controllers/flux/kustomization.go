@@ -145,7 +145,11 @@ func kustomizationDeleted(e *controller.Effects, o *inventory.Object) {
 	listed := k.Status.Inventory.keys(e, o)
 	r.removeAdopted(listed)
 	for _, member := range e.Members(o, listed, r.leaves == "") {
-		if r.prune(member, true) && successor != "" && destination(e.View, member, o) == nil {
+		// One that is synced too may first let the member go without pruning it, or change its mark.
+		if manifest, synced := r.nextManifest(member); synced && (manifest == nil && (!k.Spec.Prune || !next.Spec.Prune) && !pruneDisabled.on(member) ||
+			manifest != nil && pruneDisabled.on(manifest) != pruneDisabled.on(member)) {
+			r.remove(member, changedByCommit, true)
+		} else if r.prune(member, true) && successor != "" && destination(e.View, member, o) == nil {
 			e.Callouts = append(e.Callouts, controller.Callout{
 				Object: member.Ref(), Hazard: controller.Moved,
 				Message: member.String() + " moves to " + successor + " from " + o.String() + ", which deletes it unless that takes it over first.",

@@ -40,6 +40,18 @@ func (c *commit) parentHeldUp(e *controller.Effects, o *inventory.Object) string
 	return ""
 }
 
+// nextManifest is the object's among those that the commit gives the application. Synced says that it gives it any.
+func (r removal) nextManifest(o *inventory.Object) (manifest *inventory.Object, synced bool) {
+	c := commitOf(r.View)
+	for _, rendering := range c.renderings[o.Key()] {
+		if rendering.by == r.application {
+			manifest = rendering.Object
+		}
+	}
+	_, synced = c.of[r.application]
+	return manifest, synced
+}
+
 // removeAdopted is for an application that is both synced and deleted. It may take over the rest of its new manifests' objects first.
 func (r removal) removeAdopted(listed []inventory.Key) {
 	r.doubt = "it may reconcile the commit, and take the object over, before it is deleted"

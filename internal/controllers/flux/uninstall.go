@@ -130,10 +130,13 @@ func (r removal) uninstall(h helmRelease) (going []*inventory.Object) {
 			r.remove(record, "", false)
 		}
 	}
-	_, upgraded := commitOf(r.View).of[o]
 	reached := map[*inventory.Object]bool{}
 	for _, d := range deletes {
 		member, why, doubt := r, "", false
+		next, upgraded := r.nextManifest(d.Object)
+		if upgraded && (next == nil && keptByHelm(d.Object) || next != nil && next.Annotations.Has(resourcePolicy)) {
+			member.doubt = changedByCommit
+		}
 		if reached[d.Object] = true; d.Reason == helm.ReplacedByHook {
 			member.cause += ", where " + d.Reason
 		} else if member.policy = cmp.Or(propagations[options.DeletionPropagation], metav1.DeletePropagationBackground); !installed.Owns(d.Object) {
@@ -153,7 +156,8 @@ func (r removal) uninstall(h helmRelease) (going []*inventory.Object) {
 		switch member := r.Inventory.Get(key); {
 		case member == nil || reached[member]:
 		case manifest.Objects[i].Keep:
-			r.Remark(member, "Flux leaves it: its manifest has "+resourcePolicy)
+			next, _ := r.nextManifest(member)
+			r.remove(member, "its manifest has "+resourcePolicy, next != nil && !next.Annotations.Has(resourcePolicy))
 		default:
 			r.Remark(member, "Flux leaves it: the uninstall looks for it in the new target namespace")
 		}

@@ -18,6 +18,7 @@ import (
 // faults run beside the random cases, which pass over any object with "fault-" in its name or namespace.
 var faults = map[string]func(*testing.T, *fluxtest.Flux){
 	"a HelmRelease is uninstalled": helmReleaseIsUninstalled,
+	"a mark that kubectl sets":     markSetByKubectl,
 	"a Helm repair under Flux":     helmRepairUnderFlux,
 }
 
@@ -38,7 +39,7 @@ func helmReleaseIsUninstalled(t *testing.T, f *fluxtest.Flux) {
 	const home, target, chart = "fault-home", "fault-target", "fault-home-fault-web"
 	// The storage namespace has a namesake, which helm itself would delete and Flux does not.
 	namesake := f.LoadIn(t, home, configMap("settings", ""))[0]
-	f.LoadIn(t, target, configMap("bystander", ""))
+	bystander := f.LoadIn(t, target, configMap("bystander", ""))[0]
 	release := f.LoadIn(t, home, `
 apiVersion: `+fluxtest.HelmAPI+`
 kind: HelmRelease
@@ -51,7 +52,7 @@ spec: {interval: 1h, targetNamespace: `+target+`, install: {disableWait: true},
 		}
 		return nil
 	})
-	f.Publish(t, chart, configMap("settings", "")+configMap("precious", keep))
+	f.Publish(t, chart, configMap("settings", "")+configMap("precious", keep)+configMap("bystander", "helm.sh/hook: pre-delete"))
 	testcluster.Eventually(t, func() error {
 		if failures := f.Await(t, "fault-web"); len(failures) > 0 {
 			return errors.New(failures["HelmRelease/"+home+"/fault-web"])
@@ -65,15 +66,15 @@ spec: {interval: 1h, targetNamespace: `+target+`, install: {disableWait: true},
 	const record = "sh.helm.release.v1.fault-target-fault-web.v1"
 	for _, command := range []string{"impact helmrelease/fault-web", "impact helmrelease/fault-web -f snapshot.json -n " + home} {
 		got := ask(t, shell, strings.Fields(command)...)
-		for name, want := range map[string]string{"settings": "deleted", "precious": "kept", record: "deleted", chart: "deleted"} {
-			if got.eventually(name) != want || len(got.Objects) != 5 || len(got.Gaps) > 0 {
-				t.Errorf("%s: want %s %s among five objects, and no gap; got %+v", command, name, want, got)
+		for name, want := range map[string]string{"settings": "deleted", "bystander": "deleted", "precious": "kept", record: "deleted", chart: "deleted"} {
+			if got.eventually(name) != want || len(got.Objects) != 6 || len(got.Gaps) > 0 {
+				t.Errorf("%s: want %s %s among six objects, and no gap; got %+v", command, name, want, got)
 			}
 		}
 	}
 	settings := f.Get(t, "v1", "ConfigMap", target, "settings")
 	f.Delete(t, release, metav1.DeletePropagationBackground)
-	f.AwaitGone(t, release, settings)
+	f.AwaitGone(t, release, settings, bystander)
 	if f.Current(t, namesake) == nil || f.Get(t, "v1", "ConfigMap", target, "precious") == nil || f.Get(t, "v1", "Secret", home, record) != nil ||
 		f.Get(t, "source.toolkit.fluxcd.io/v1", "HelmChart", fluxtest.Namespace, chart) != nil {
 		t.Error("helm-controller did otherwise")
@@ -119,5 +120,30 @@ func helmRepairUnderFlux(t *testing.T, f *fluxtest.Flux) {
 	f.AwaitGone(t, old)
 	if now := f.Current(t, shared); now == nil || now.GetAnnotations()["meta.helm.sh/release-name"] != "fault-new" {
 		t.Errorf("the object is now %v", now)
+	}
+}
+
+func markSetByKubectl(t *testing.T, f *fluxtest.Flux) {
+	const name, mark = "fault-marks", kustomize + "prune"
+	f.LoadIn(t, name, configMap("other", ""))
+	commit := func() {
+		f.Commit(t, name, map[string]string{"app": configMap("fleeting", "") + configMap("lasting", "")})
+	}
+	commit()
+	f.Load(t, fluxtest.Kustomization(name, name, "app", "prune: true, targetNamespace: "+name))
+	f.AwaitReady(t, name)
+	shell := f.In(t, name).Shell(t)
+	shell.Exits(t, 0, "kubectl", "annotate", "configmap/fleeting", mark+"=disabled")
+	shell.Exits(t, 0, "kubectl", "annotate", "configmap/lasting", mark+"=disabled", "--field-manager=flux-client-side-apply")
+	got := ask(t, shell, "preview", "sync", "kustomization/"+name, "-n", fluxtest.Namespace, "--allow-empty", "-f", "-")
+	if got.eventually("fleeting") != "unknown" || got.eventually("lasting") != "kept" {
+		t.Errorf("got %+v", got)
+	}
+	commit()
+	f.AwaitReady(t, name)
+	for object, want := range map[string]string{"fleeting": "", "lasting": "disabled"} {
+		if got := f.Get(t, "v1", "ConfigMap", name, object).GetAnnotations()[mark]; got != want {
+			t.Errorf("after a reconciliation, the mark of %s is %q", object, got)
+		}
 	}
 }
