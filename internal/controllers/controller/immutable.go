@@ -185,6 +185,32 @@ func (i Immutable) Dropped(kind schema.GroupKind, manifest []byte) string {
 	return ""
 }
 
+// defaultValues are what the server gives an immutable field that is left out.
+var defaultValues = map[string]string{
+	"spec.volumeMode": "Filesystem", "spec.podManagementPolicy": "OrderedReady", "spec.completionMode": "NonIndexed",
+	"type": "Opaque", "reclaimPolicy": "Delete", "volumeBindingMode": "Immediate",
+}
+
+// Unset names one of those immutable fields that the manifest leaves out, and that would not come back as it is. It is "" if there is none.
+func (i Immutable) Unset(kind schema.GroupKind, fields []string, manifest []byte) string {
+	next := Immutable{Values: immutableValues(kind, manifest)}
+	for _, field := range fields {
+		if i.has(field) && !next.has(field) && i.Values[field] != Digest([]byte(strconv.Quote(defaultValues[field]))) {
+			return field
+		}
+	}
+	return ""
+}
+
+func (i Immutable) has(field string) bool {
+	for path := range i.Values {
+		if rest, found := strings.CutPrefix(path, field); found && (rest == "" || rest[0] == '.' || rest[0] == '[') {
+			return true
+		}
+	}
+	return false
+}
+
 // Digest tells JSON values apart, whatever their spacing and the order of their keys.
 func Digest(value jsontext.Value) string {
 	canonical := value.Clone()

@@ -2,6 +2,9 @@ package controller
 
 import (
 	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
@@ -45,6 +48,28 @@ func OwnedSpec(body []byte, managers []FieldManager, isOwn func(FieldManager) bo
 	}
 	return SpecOf(solelyOwned(body, own, others, 3))
 }
+
+// OwnedFields are the immutable fields that only some managers have set.
+func (i Immutable) OwnedFields(managers []FieldManager, isOwn func(FieldManager) bool) (owned []string) {
+	for _, field := range allImmutableFields {
+		if !i.has(field) {
+			continue
+		}
+		setters := slices.DeleteFunc(slices.Clone(managers), func(m FieldManager) bool {
+			set := m.FieldsV1
+			for name := range strings.SplitSeq(field, ".") {
+				set = fieldsOf(set)["f:"+name]
+			}
+			return set == nil
+		})
+		if len(setters) > 0 && !slices.ContainsFunc(setters, func(m FieldManager) bool { return !isOwn(m) }) {
+			owned = append(owned, field)
+		}
+	}
+	return owned
+}
+
+var allImmutableFields = slices.Compact(slices.Sorted(slices.Values(slices.Concat(slices.Collect(maps.Values(immutableFields))...))))
 
 // fields is one level of a JSON object.
 type fields map[string]json.RawMessage

@@ -19,6 +19,8 @@ type applied struct {
 	MarkedByKubectl bool `json:"markedByKubectl,omitempty"`
 	// Owned is the part of its Spec that a manifest resets by leaving it out. It is nil without managed fields.
 	Owned *controller.Spec `json:"owned,omitempty"`
+	// OwnedFields are the immutable fields that a manifest unsets in that way.
+	OwnedFields []string `json:"ownedFields,omitempty"`
 }
 
 var appliedDetail = inventory.NewDetail(inventory.Need{
@@ -49,10 +51,9 @@ func readApplied(body []byte) (a applied, err error) {
 	a.Immutable, err = controller.ImmutableOf(body)
 	if managers := controller.FieldManagersOf(body); err == nil && len(managers) > 0 {
 		// kustomize-controller takes over what kubectl has set, in order to undo it.
-		spec, err := controller.OwnedSpec(body, managers, func(m controller.FieldManager) bool {
-			return m.Manager == kustomizeController || byKubectl(m)
-		})
-		a.Owned, a.MarkedByKubectl = &spec, markedByKubectl(managers)
+		isOwn := func(m controller.FieldManager) bool { return m.Manager == kustomizeController || byKubectl(m) }
+		spec, err := controller.OwnedSpec(body, managers, isOwn)
+		a.Owned, a.OwnedFields, a.MarkedByKubectl = &spec, a.Immutable.OwnedFields(managers, isOwn), markedByKubectl(managers)
 		return a, err
 	}
 	return a, err

@@ -55,7 +55,7 @@ func (a applier) refusal(manifests []rendering) string {
 			continue
 		}
 		applied, _ := controller.ReadIf(false, a.Effects, appliedDetail, live)
-		if _, forced := a.forces(r, live); !forced {
+		if _, forced := a.forces(r, live); !forced && !r.unresolved {
 			if field := applied.Changed(r.key.GroupKind, r.Body); field != "" {
 				return "the sync fails for as long as it changes the immutable " + field + " of " + live.String()
 			}
@@ -89,7 +89,14 @@ func (a applier) apply(r rendering) {
 // replaces deletes an object whose immutable field changes under force, and reports whether that is certain.
 func (a applier) replaces(r rendering, live *inventory.Object) bool {
 	certainly, possibly := a.forces(r, live)
-	if !possibly || !slices.Contains(controller.ImmutableKinds, live.GroupKind()) {
+	if !possibly {
+		return false
+	}
+	if !slices.Contains(controller.ImmutableKinds, live.GroupKind()) {
+		if a.mayHoldData(live) {
+			a.Gaps = append(a.Gaps, a.Unmodelled(live, a.application.String()+" applies "+live.String()+
+				" with force, which replaces it if the API server refuses a change; compare the two with kubectl diff --server-side"))
+		}
 		return false
 	}
 	if !appliedDetail.Applies(live) {
@@ -103,6 +110,20 @@ func (a applier) replaces(r rendering, live *inventory.Object) bool {
 		field, doubt = "data", cmp.Or(doubt, "a Secret's data is not compared")
 	}
 	if field == "" {
+		if field = applied.Unset(r.key.GroupKind, applied.OwnedFields, r.Body); field != "" {
+			doubt = cmp.Or(doubt, "the manifest no longer sets it")
+		}
+	}
+	if field == "" {
+		// Without managed fields, a class that the last manifest set looks like the default one.
+		if applied.Owned == nil && live.GroupKind() == graph.Claim && applied.Unset(graph.Claim, []string{"spec.storageClassName"}, r.Body) != "" {
+			a.Gaps = append(a.Gaps, a.Unmodelled(live, "force replaces "+live.String()+
+				" if its manifest has dropped storageClassName; to tell, dump it with --show-managed-fields, or take a snapshot"))
+		}
+		return false
+	}
+	if r.unresolved {
+		a.unresolved(r)
 		return false
 	}
 	if !certainly {
@@ -119,6 +140,16 @@ func (a applier) replaces(r rendering, live *inventory.Object) bool {
 		Message: live.String() + verb + " deleted and made again: its " + field + " is immutable, and " + a.application.String() + " applies it with force.",
 	})
 	return doubt == ""
+}
+
+// mayHoldData picks the custom resources that it would hurt to replace. Which of their fields are immutable is not known.
+func (a applier) mayHoldData(o *inventory.Object) bool {
+	if !strings.Contains(o.Type.Group, ".") || strings.HasSuffix(o.Type.Group, ".k8s.io") || strings.HasSuffix(o.Type.Group, ".fluxcd.io") {
+		return false
+	}
+	return len(o.Finalizers) > 0 || slices.ContainsFunc(a.Graph.Dependents(o), func(dependent *inventory.Object) bool {
+		return dependent.GroupKind() == graph.Claim || dependent.GroupKind() == controller.StatefulSet
+	})
 }
 
 // update sets what the manifest sets, and resets what only kustomize-controller had set.

@@ -22,6 +22,8 @@ type rendering struct {
 	controller.Manifest
 	key inventory.Key
 	by  *inventory.Object
+	// unresolved says that it still has variables, so it cannot be compared with the live object.
+	unresolved bool
 }
 
 type folder struct {
@@ -55,7 +57,7 @@ func place(v *controller.View, earlier *commit) *commit {
 		name := earlier.namer(v, sync.Application)
 		c.of[sync.Application] = []rendering{}
 		for _, manifest := range sync.Manifests {
-			r := rendering{manifest, name(manifest.Object), sync.Application}
+			r := rendering{manifest, name(manifest.Object), sync.Application, hasVariables(sync.Application, manifest)}
 			c.renderings[r.key], c.of[r.by] = append(c.renderings[r.key], r), append(c.of[r.by], r)
 			if r.key.GroupKind == kustomizationKind && v.Inventory.Get(r.key) == nil {
 				b, _ := readBuild(r.Body) // the API server refuses what this cannot read
@@ -134,7 +136,7 @@ func (r rendering) applies(live *inventory.Object) bool {
 // specIn is an application as its parent's manifests have it in the commit or, if none does, as it is now.
 func specIn[T any](c *commit, application *inventory.Object, live T, read func([]byte) (T, error)) T {
 	for _, r := range c.renderings[application.Key()] {
-		if next, err := read(r.Body); err == nil && r.applies(application) {
+		if next, err := read(r.Body); err == nil && r.applies(application) && !r.unresolved {
 			return next
 		}
 	}

@@ -24,6 +24,7 @@ var (
 	kustomizationKind = schema.GroupKind{Group: kustomizeGroup, Kind: "Kustomization"}
 	helmReleaseKind   = schema.GroupKind{Group: helmGroup, Kind: "HelmRelease"}
 	secretKind        = schema.GroupKind{Kind: "Secret"}
+	configMapKind     = schema.GroupKind{Kind: "ConfigMap"}
 )
 
 // Controllers are kustomize-controller, helm-controller and source-controller.
@@ -31,7 +32,7 @@ var Controllers = []controller.Controller{
 	{
 		Name: kustomizeController, Kinds: []schema.GroupKind{kustomizationKind},
 		Details:        []inventory.Need{kustomizationDetail.Need, buildDetail.Need, sourceDetail.Need, installationDetail.Need},
-		RequestDetails: []inventory.Need{appliedDetail.Need},
+		RequestDetails: []inventory.Need{appliedDetail.Need, inputDetail.Need},
 		Effects:        kustomizationDeleted, Syncs: kustomizationSynced, Application: kustomizationApplication,
 		Managers: func(o *inventory.Object) []controller.Manager { return managers(kustomizationKind, o) },
 	},

@@ -3,7 +3,6 @@ package flux
 import (
 	"cmp"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,7 +10,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
 	"github.com/kubectl-owner/kubectl-owner/internal/helm"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
@@ -31,6 +29,10 @@ type helmRelease struct {
 	} `json:"status"`
 	// Inputs is a digest of its values and post-renderers, by which a commit is seen to change them.
 	Inputs string `json:"inputs,omitempty"`
+	// ConfigMaps are those that it takes values from.
+	ConfigMaps []string `json:"configMaps,omitempty"`
+	// Reshapes says that its post-renderers can drop an object, or change what one deletes.
+	Reshapes bool `json:"reshapes,omitempty"`
 }
 
 type helmReleaseSpec struct {
@@ -76,17 +78,19 @@ var helmReleaseDetail = inventory.NewDetail(inventory.Need{Name: "flux-helmrelea
 func readHelmRelease(body []byte) (h helmRelease, err error) {
 	var inputs struct {
 		Spec struct {
-			Values        map[string]jsontext.Value                 `json:",omitempty"`
-			ValuesFrom    []struct{ Kind, Name, TargetPath string } `json:",omitempty"`
-			PostRenderers []jsontext.Value                          `json:",omitempty"`
+			Values        map[string]jsontext.Value                       `json:",omitempty"`
+			ValuesFrom    []inputRef                                      `json:",omitempty"`
+			PostRenderers []struct{ Kustomize struct{ Patches []patch } } `json:",omitempty"`
 		}
 	}
 	if err := cmp.Or(inventory.Decode(body, &h), inventory.Decode(body, &inputs)); err != nil {
 		return h, err
 	}
-	encoded, err := json.Marshal(inputs)
-	h.Inputs = controller.Digest(encoded)
-	return h, err
+	h.Inputs, h.ConfigMaps = digestOf(inputs), configMapsOf(inputs.Spec.ValuesFrom)
+	for _, renderer := range inputs.Spec.PostRenderers {
+		h.Reshapes = h.Reshapes || len(reshaping(renderer.Kustomize.Patches)) > 0
+	}
+	return h, nil
 }
 
 // target is where a release is installed and stored.

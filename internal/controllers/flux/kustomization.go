@@ -39,6 +39,11 @@ type build struct {
 	naming             `json:",inline"`
 	// Reshapes says that its own components or patches can add or drop an object, or change what one deletes.
 	Reshapes bool `json:"reshapes,omitempty"`
+	// Substitutes says that it fills in variables, some of them from ConfigMaps.
+	Substitutes bool     `json:"substitutes,omitempty"`
+	ConfigMaps  []string `json:"configMaps,omitempty"`
+	// Inputs is a digest of its variables, and of the components and patches that reshape, by which a commit is seen to change them.
+	Inputs string `json:"inputs,omitempty"`
 	// Ignores says that it has rules which keep some fields as they are.
 	Ignores  bool   `json:"ignores,omitempty"`
 	Revision string `json:"revision,omitempty"`
@@ -56,20 +61,46 @@ var buildDetail = inventory.NewDetail(inventory.Need{Name: "flux-build", Kinds: 
 var reshapingPatch = regexp.MustCompile(`\$patch|/metadata/name|[rR]eplicas|ordinals|persistentVolume|volumeClaimTemplates|storageClassName|` +
 	`prune|deletionPolicy|releaseName|(target|storage)Namespace|name(Prefix|Suffix)|\bpath: *"?(\./|/spec/path)`)
 
+type patch struct {
+	Patch  string
+	Target map[string]string `json:",omitempty"`
+}
+
+// reshaping are those of the patches that bear on what is deleted.
+func reshaping(patches []patch) (found []patch) {
+	for _, p := range patches {
+		if reshapingPatch.MatchString(p.Patch) {
+			found = append(found, p)
+		}
+	}
+	return found
+}
+
 func readBuild(body []byte) (build, error) {
-	type patch struct{ Patch string }
+	type postBuild struct {
+		Substitute     map[string]string `json:",omitempty"`
+		SubstituteFrom []inputRef        `json:",omitempty"`
+	}
+	type inputs struct {
+		Components []string `json:",omitempty"`
+		Patches    []patch  `json:",omitempty"`
+		PostBuild  *postBuild
+	}
 	var k struct {
 		Spec struct {
 			build
-			Components []string
-			Patches    []patch
-			Ignore     []struct{}
+			inputs
+			Ignore []struct{}
 		}
 		Status struct{ LastAppliedRevision string }
 	}
 	err := inventory.Decode(body, &k)
-	b := k.Spec.build
-	b.Reshapes = len(k.Spec.Components) > 0 || slices.ContainsFunc(k.Spec.Patches, func(p patch) bool { return reshapingPatch.MatchString(p.Patch) })
+	b, in := k.Spec.build, k.Spec.inputs
+	in.Patches = reshaping(in.Patches)
+	b.Reshapes, b.Inputs = len(in.Components)+len(in.Patches) > 0, digestOf(in)
+	if b.Substitutes = in.PostBuild != nil; b.Substitutes {
+		b.ConfigMaps = configMapsOf(in.PostBuild.SubstituteFrom)
+	}
 	b.Ignores, b.Revision = len(k.Spec.Ignore) > 0, k.Status.LastAppliedRevision
 	return b, err
 }

@@ -28,7 +28,10 @@ func kustomizationSynced(e *controller.Effects, s controller.Sync) {
 	stale := slices.DeleteFunc(k.Status.Inventory.keys(e, o), func(key inventory.Key) bool { return rendered[naming{}.apply(e.View, key)] })
 	r := pruning(e, o, k, next)
 	if k.Spec.KubeConfig != nil {
-		if len(stale) > 0 && r.leaves == "" {
+		// Without the live objects, nothing shows that a StatefulSet keeps its size or that nothing is replaced.
+		if len(stale) > 0 && r.leaves == "" || b.Force || nextBuild.Force || slices.ContainsFunc(c.of[o], func(r rendering) bool {
+			return r.key.GroupKind == controller.StatefulSet || forceEnabled.on(r.Object)
+		}) {
 			e.DeletesElsewhere(o, remoteCluster)
 		}
 		return

@@ -29,6 +29,10 @@ func helmReleaseSynced(e *controller.Effects, s controller.Sync) {
 		e.DeletesElsewhere(o, remoteCluster)
 		return
 	}
+	if next.Reshapes {
+		const why = "its manifests lack the patches of its postRenderers, which bear on what is deleted"
+		e.Gaps, a.doubt = append(e.Gaps, e.Unmodelled(o, "the upgrade of "+o.String()+" cannot be followed: "+why)), cmp.Or(a.doubt, why)
+	}
 	installed := h.installed(o)
 	release := readRelease(true, e, installed)
 	if release == nil {

@@ -67,12 +67,15 @@ func isApplication(key inventory.Key) bool {
 }
 
 func (a applier) reconfigure(r rendering, child *inventory.Object) {
-	if _, synced := commitOf(a.View).of[child]; synced || !isApplication(r.key) {
-		return
-	}
-	if r.key.GroupKind == kustomizationKind {
+	switch _, synced := commitOf(a.View).of[child]; {
+	case !isApplication(r.key):
+		a.changeInput(r, child)
+	case r.unresolved:
+		a.unresolved(r)
+	case synced:
+	case r.key.GroupKind == kustomizationKind:
 		a.reconfigureKustomization(child)
-	} else {
+	default:
 		a.reconfigureHelmRelease(child)
 	}
 }
@@ -95,6 +98,9 @@ func (a applier) reconfigureKustomization(child *inventory.Object) {
 	switch {
 	case b.folder(child.Namespace) != nextBuild.folder(child.Namespace):
 		a.unrendered(child, "source or path")
+		return
+	case b.Inputs != nextBuild.Inputs:
+		a.unrendered(child, "patches, components or variables")
 		return
 	case b.naming == nextBuild.naming:
 		return

@@ -106,10 +106,19 @@ func TestWhatACommitPrunes(t *testing.T) {
 			spec: "prune: true, targetNamespace: shop", parent: []string{child("child", "prune: true, targetNamespace: store")}, child: []string{same, settings},
 			want: "data:renamed data=deleted settings:renamed settings=deleted",
 		},
-		"child's path changed": {spec: "prune: true, path: a", parent: []string{child("child", "prune: true, path: b")}, want: "gap"},
-		"variable in a name":   {spec: "prune: true", child: []string{same, strings.Replace(settings, "shop", "'${ns}'", 1)}, want: "settings:renamed settings=unknown gap"},
-		"components":           {spec: "prune: true, components: [extra]", child: []string{same}, want: "settings=unknown gap"},
-		"another cluster":      {spec: "prune: true, kubeConfig: {}", child: []string{same}, want: "gap"},
+		"child's path changed":         {spec: "prune: true, path: a", parent: []string{child("child", "prune: true, path: b")}, want: "gap"},
+		"variable in a name":           {spec: "prune: true", child: []string{same, strings.Replace(settings, "shop", "'${ns}'", 1)}, want: "settings:renamed settings=unknown gap"},
+		"components":                   {spec: "prune: true, components: [extra]", child: []string{same}, want: "settings=unknown gap"},
+		"child's patch added":          {spec: "prune: true", parent: []string{child("child", "prune: true, patches: [{patch: '$patch: delete'}]")}, want: "gap"},
+		"child's harmless patch added": {spec: "prune: true", parent: []string{child("child", "prune: true, patches: [{patch: 'image: b'}]")}},
+		"child's variable changed": {
+			spec: "prune: true, postBuild: {substitute: {n: a}}", parent: []string{child("child", "prune: true, postBuild: {substitute: {n: b}}")}, want: "gap",
+		},
+		"variable in a forced field":            {spec: "force: true, postBuild: {substitute: {c: fast}}", child: []string{claim(placed, "'${c}'"), settings}, want: "gap"},
+		"class dropped, with no managed fields": {spec: "force: true", child: []string{claim(placed, "null"), settings}, want: "gap"},
+		"forced in another cluster":             {spec: "force: true, kubeConfig: {}", child: []string{same, settings}, want: "gap"},
+		"unchanged in another cluster":          {spec: "prune: true, kubeConfig: {}", child: []string{same, settings}},
+		"another cluster":                       {spec: "prune: true, kubeConfig: {}", child: []string{same}, want: "gap"},
 	} {
 		b := cluster(t)
 		b.Add("v1 PersistentVolumeClaim shop/data", appliedBy("child", Body(same))...)
@@ -129,6 +138,79 @@ func TestWhatACommitPrunes(t *testing.T) {
 		}
 		if got := summary(predict.New(b.Inventory).Impact(s)); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func synced(t *testing.T, b *Builder, application *inventory.Object, documents ...string) string {
+	t.Helper()
+	return summary(predict.New(b.Inventory).Impact(predict.Scenario{Syncs: []controller.Sync{{Application: application, Manifests: manifests(t, documents...)}}}))
+}
+
+func TestForceReplacesAnObjectWhoseImmutableFieldIsDropped(t *testing.T) {
+	for _, c := range []struct{ manager, field, value, want string }{
+		{"kustomize-controller", "storageClassName", "fast", "data:replaced data=unknown"},
+		{"kube-controller-manager", "storageClassName", "fast", ""},
+		{"kustomize-controller", "volumeMode", "Block", "data:replaced data=unknown"},
+		{"kustomize-controller", "volumeMode", "Filesystem", ""},
+	} {
+		const head = "apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, namespace: shop"
+		b := cluster(t)
+		b.Add("v1 PersistentVolumeClaim shop/data", appliedBy("apps", Body(fmt.Sprintf(
+			"{%s, managedFields: [{manager: %s, fieldsV1: {'f:spec': {'f:%s': {}}}}]}, spec: {%[3]s: %s}}", head, c.manager, c.field, c.value)))...)
+		k := addKustomization(b, "apps", "force: true", "{id: shop_data__PersistentVolumeClaim}")
+		if got := synced(t, b, k, "{"+head+"}, spec: {}}"); got != c.want {
+			t.Errorf("%+v: got %q", c, got)
+		}
+	}
+}
+
+func TestForceLeavesAGapOnACustomResourceThatMayHoldData(t *testing.T) {
+	for want, options := range map[string][]Option{"": nil, "gap": {Finalizers("example.com/drop-database")}} {
+		b := cluster(t)
+		b.Add("example.com/v1 Database shop/db", appliedBy("apps", options...)...)
+		k := addKustomization(b, "apps", "force: true", "{id: shop_db_example.com_Database}")
+		if got := synced(t, b, k, "{apiVersion: example.com/v1, kind: Database, metadata: {name: db, namespace: shop}}"); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestAChangedInputOfAnotherApplicationIsAGap(t *testing.T) {
+	const (
+		values  = "{apiVersion: v1, kind: ConfigMap, metadata: {name: values, namespace: flux}, data: {persistence: 'on'}}"
+		unused  = "{apiVersion: v1, kind: ConfigMap, metadata: {name: unused, namespace: flux}, data: {colour: red}}"
+		chart   = "{apiVersion: source.toolkit.fluxcd.io/v1, kind: OCIRepository, metadata: {name: chart, namespace: flux}, spec: {ref: {tag: 1.0.0}}}"
+		release = "{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: db, namespace: flux}, " +
+			"spec: {releaseName: orders, chartRef: {kind: OCIRepository, name: chart}, valuesFrom: [{kind: ConfigMap, name: values}]}, " +
+			"status: {storageNamespace: flux, history: [{name: orders, namespace: flux, version: 1}]}}"
+	)
+	for _, c := range []struct{ from, to, want string }{
+		{"red", "red", ""}, {"red", "blue", ""}, {"'on'", "'off'", "gap"}, {"1.0.0", "2.0.0", "gap"},
+		{"releaseName: orders", "releaseName: '${name}'", "gap"},
+	} {
+		b := cluster(t)
+		var next []string
+		for id, document := range map[string]string{
+			"v1 ConfigMap flux/values": values, "v1 ConfigMap flux/unused": unused,
+			"source.toolkit.fluxcd.io/v1 OCIRepository flux/chart": chart, "helm.toolkit.fluxcd.io/v2 HelmRelease flux/db": release,
+		} {
+			b.Add(id, appliedBy("apps", Body(document))...)
+			next = append(next, strings.Replace(document, c.from, c.to, 1))
+		}
+		if got := synced(t, b, addKustomization(b, "apps", "prune: true, postBuild: {}", ""), next...); got != c.want {
+			t.Errorf("%+v: got %q", c, got)
+		}
+	}
+}
+
+func TestPostRenderersThatBearOnDeletionAreAGap(t *testing.T) {
+	for patch, want := range map[string]bool{"$patch: delete": true, "image: b": false} {
+		b := cluster(t)
+		release := b.Add("helm.toolkit.fluxcd.io/v2 HelmRelease flux/web", Body("spec: {postRenderers: [{kustomize: {patches: [{patch: '"+patch+"'}]}}]}"))
+		gaps := predict.New(b.Inventory).Impact(predict.Scenario{Syncs: []controller.Sync{{Application: release}}}).Gaps
+		if got := strings.Contains(fmt.Sprint(gaps), "postRenderers"); got != want {
+			t.Errorf("%s: the gaps are %v", patch, gaps)
 		}
 	}
 }
