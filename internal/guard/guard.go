@@ -129,9 +129,9 @@ func (p Protection) Explain(g Guard) string {
 	case g.Action == Delete && g.Loses == g.Object.String():
 		said = g.Loses + " holds the data of " + p.Object.String() + ", which was protected"
 	case g.Loses == p.Object.String():
-		said = "A request to " + g.Request.String() + " could lose " + g.Loses + ", which was protected"
+		said = "A request to " + g.String() + " could lose " + g.Loses + ", which was protected"
 	default:
-		said = "A request to " + g.Request.String() + " could lose " + g.Loses + ". " + said
+		said = "A request to " + g.String() + " could lose " + g.Loses + ". " + said
 	}
 	if p.By != "" {
 		said += " by " + p.By

@@ -62,7 +62,7 @@ func OwnPolicy(p Protection, mode Mode) Policy {
 	key := p.Object.Key()
 	readable := notInName.ReplaceAllString(strings.ToLower(key.Namespace+"-"+key.Name), "-")
 	readable = strings.Trim(readable[:min(len(readable), 48)], "-")
-	sum := sha256.Sum256([]byte(key.GroupKind.String() + " " + key.Namespace + "/" + key.Name))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s %s/%s", key.GroupKind, key.Namespace, key.Name))
 	return Policy{fmt.Sprintf("%sprotect-%s-%x", namePrefix, readable, sum[:5]), Record{format, mode, []Protection{p}}}
 }
 

@@ -88,7 +88,7 @@ func (m *Model) Uncovered(namespace string) []Uncovered {
 		}
 	}
 	slices.SortFunc(all, func(a, b Uncovered) int {
-		return cmp.Or(cmp.Compare(a.Example.Key().GroupKind.String(), b.Example.Key().GroupKind.String()), cmp.Compare(a.Finalizer, b.Finalizer))
+		return cmp.Or(cmp.Compare(a.Example.GroupVersionKind().GroupKind().String(), b.Example.GroupVersionKind().GroupKind().String()), cmp.Compare(a.Finalizer, b.Finalizer))
 	})
 	return all
 }

@@ -145,7 +145,7 @@ func (s Status) stale() (requests []string) {
 	needed := s.Exposure.Guards()
 	for _, g := range s.Guards {
 		if !slices.ContainsFunc(needed, func(n guard.Guard) bool { return n.Covers(g) }) {
-			requests = append(requests, g.Request.String())
+			requests = append(requests, g.String())
 		}
 	}
 	return requests

@@ -92,7 +92,7 @@ func (s *search) climb() {
 	for _, o := range s.candidates {
 		seen[o] = true
 	}
-	for i := 0; i < len(s.candidates); i++ { //nolint:intrange // the list grows as it is walked
+	for i := 0; i < len(s.candidates); i++ { // the list grows as it is walked
 		above, gaps := s.model.Above(s.candidates[i])
 		s.note(gaps)
 		for _, o := range append(above, s.setsNaming(s.candidates[i])...) {
@@ -277,7 +277,7 @@ func (s *search) addRoute(g guard.Guard, with []request, loses []*inventory.Obje
 		route.Requests = append(route.Requests, guard.Request{Action: r.action, Object: byName(r.object)})
 	}
 	route.Requests = append(route.Requests, g.Request)
-	if route.Description = g.Request.String(); len(with) > 0 {
+	if route.Description = g.String(); len(with) > 0 {
 		var others []string
 		for _, r := range route.Requests[:len(with)] {
 			others = append(others, r.String())

@@ -67,7 +67,7 @@ func forestOf(r *predict.Impact, notes *noteSet) [][]*branch {
 		}
 	}
 	downwards := append(make([]*branch, 0, len(branches)), childrenOf(predict.NoParent)...)
-	for i := 0; i < len(downwards); i++ { //nolint:intrange // the list grows as it is walked
+	for i := 0; i < len(downwards); i++ { // the list grows as it is walked
 		downwards = append(downwards, childrenOf(downwards[i].index)...)
 	}
 	for _, b := range slices.Backward(downwards) {

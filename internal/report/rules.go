@@ -35,7 +35,7 @@ func (p *Page) Rules(sets []declared.About) {
 func (p *Page) Uncovered(all []predict.Uncovered) {
 	rows := make([]Row, len(all))
 	for i, u := range all {
-		rows[i].Cells = Cells(u.Example.Key().GroupKind.String(), text.Number(u.Objects), u.Finalizer)
+		rows[i].Cells = Cells(u.Example.GroupVersionKind().GroupKind().String(), text.Number(u.Objects), u.Finalizer)
 		if u.Rule != nil {
 			rows[i].Notes = []Cell{{"rule " + u.Rule.Rule + " adds losses, but " + cmp.Or(u.Rule.Doubt, "it could not be worked out"), Quiet}}
 		}

@@ -274,12 +274,12 @@ func (o *protectOptions) sayProofs(proofs []engine.Proof) cli.ExitCode {
 			proved++
 		case engine.Disproved:
 			code = cli.ExitFailed
-			prose.Indent(0, report.Cell{Text: "Not in force: a dry run to " + proof.Request.String() + " went through.", Tone: report.Bad})
+			prose.Indent(0, report.Cell{Text: "Not in force: a dry run to " + proof.String() + " went through.", Tone: report.Bad})
 		case engine.Untested:
 			if code == cli.ExitClean {
 				code = cli.ExitIncomplete
 			}
-			prose.Indent(0, report.Cell{Text: "Not tested: a dry run to " + proof.Request.String() + " failed first: " + proof.Message, Tone: report.Caution})
+			prose.Indent(0, report.Cell{Text: "Not tested: a dry run to " + proof.String() + " failed first: " + proof.Message, Tone: report.Caution})
 		}
 	}
 	prose.Say("Server-side dry runs proved " + text.Number(proved) + " of " + text.Count(len(proofs), "guard") + ".")

@@ -66,7 +66,7 @@ func (a *application) cascade(e *controller.Effects, policy metav1.DeletionPropa
 func (a *application) onDeletion(e *controller.Effects, members []member, policy metav1.DeletionPropagation) map[*inventory.Object]verdict {
 	verdicts := make(map[*inventory.Object]verdict, len(members))
 	for _, m := range members {
-		v := deleted
+		var v verdict
 		switch {
 		case m.GroupKind() == graph.CRD:
 			v = left("it never deletes a CRD with an Application")

@@ -2,6 +2,7 @@ package flux
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -159,7 +160,7 @@ func unserved(e *controller.Effects, keys []inventory.Key) string {
 	seen := map[schema.GroupKind]bool{}
 	for _, key := range keys {
 		if !seen[key.GroupKind] && catalog.Discovered && catalog.Resource(key.GroupKind) == nil && !catalog.GroupFailed(key.Group) {
-			seen[key.GroupKind], kinds = true, append(kinds, "a "+key.GroupKind.String())
+			seen[key.GroupKind], kinds = true, append(kinds, fmt.Sprint("a ", key.GroupKind))
 		}
 	}
 	return text.List(kinds, namedInAClause)

@@ -148,7 +148,8 @@ func (a applier) reinstalls(o *inventory.Object, h, next helmRelease) bool {
 		r.doubt = untilResumed
 	}
 	installed, wanted, chart := h.installed(o), next.Spec.target(o), next.Spec.Chart.Spec
-	changed, certain := "", true
+	var changed string
+	certain := true
 	switch {
 	case installed.storage != wanted.storage:
 		changed = "storage namespace"

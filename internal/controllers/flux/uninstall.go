@@ -140,7 +140,7 @@ func (r removal) uninstall(h helmRelease) (going []*inventory.Object) {
 		if reached[d.Object] = true; d.Reason == helm.ReplacedByHook {
 			member.cause += ", where " + d.Reason
 		} else if member.policy = cmp.Or(propagations[options.DeletionPropagation], metav1.DeletePropagationBackground); !installed.Owns(d.Object) {
-			why, doubt = sparesUnowned.spares(r.Effects, "its marks do not name Helm release "+installed.ID.String())
+			why, doubt = sparesUnowned.spares(r.Effects, "its marks do not name Helm release "+installed.String())
 			if why != "" && upgraded {
 				why, doubt = why+", but an upgrade may take it back first", true
 			}
