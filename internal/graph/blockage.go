@@ -34,7 +34,7 @@ func (b Blockage) Summary() string {
 
 // Blockage follows a deletion down to what holds it up.
 func (p *Prediction) Blockage(o *inventory.Object) Blockage {
-	start := p.nodes[o]
+	start := p.nodeOf(o)
 	if start == nil {
 		return Blockage{}
 	}
@@ -78,10 +78,10 @@ func compareCauses(a, b Cause) int {
 
 // WaitsFor lists the objects that must go, or let go, before o can. It is sorted.
 func (p *Prediction) WaitsFor(o *inventory.Object) []*inventory.Object {
-	if p.nodes[o] == nil {
+	if p.nodeOf(o) == nil {
 		return nil
 	}
-	return objectsOf(p.nodes[o].awaits())
+	return objectsOf(p.nodeOf(o).awaits())
 }
 
 // awaited reports whether the upper end, once deleted, waits for the lower one.

@@ -90,11 +90,18 @@ func (g *Graph) supports(o *inventory.Object, verbs ...string) bool {
 
 func (g *Graph) indexDependents() map[*inventory.Object][]*inventory.Object {
 	index := map[*inventory.Object][]*inventory.Object{}
+	var last *inventory.Object
+	var owners []*inventory.Object
 	for _, o := range g.inv.Objects() {
-		for _, ref := range o.Owners {
-			owner := g.Resolve(o, ref).Bearer
+		if !siblings(last, o) {
+			last, owners = o, owners[:0]
+			for _, ref := range o.Owners {
+				owners = append(owners, g.Resolve(o, ref).Bearer)
+			}
+		}
+		for _, owner := range owners {
 			if known := index[owner]; owner != nil && (len(known) == 0 || known[len(known)-1] != o) {
-				index[owner] = append(known, o)
+				index[owner] = push(known, o)
 			}
 		}
 	}

@@ -64,8 +64,7 @@ func (l Link) Blocks() bool { return l.Ref.BlockOwnerDeletion != nil && *l.Ref.B
 func (l Link) Controls() bool { return l.Ref.Controller != nil && *l.Ref.Controller }
 
 func (l Link) isOf(ref metav1.OwnerReference) bool {
-	return l.Ref.UID == ref.UID && l.Ref.Name == ref.Name && l.Ref.Kind == ref.Kind && l.Ref.APIVersion == ref.APIVersion &&
-		ptr.Equal(l.Ref.Controller, ref.Controller) && ptr.Equal(l.Ref.BlockOwnerDeletion, ref.BlockOwnerDeletion)
+	return sameOwner(l.Ref, ref) && ptr.Equal(l.Ref.Controller, ref.Controller) && ptr.Equal(l.Ref.BlockOwnerDeletion, ref.BlockOwnerDeletion)
 }
 
 // Named is the owner as the reference names it.

@@ -20,11 +20,22 @@ type Prediction struct {
 	// trigger sets off the scenario's own cleanups. It is not in order.
 	trigger *node
 
+	asked     *inventory.Object
+	askedNode *node
+
 	blockages *blockages // made when first asked for
 }
 
+// nodeOf is nil for an object that is out of reach. Callers ask several things of one object in a row.
+func (p *Prediction) nodeOf(o *inventory.Object) *node {
+	if o != p.asked {
+		p.asked, p.askedNode = o, p.nodes[o]
+	}
+	return p.askedNode
+}
+
 // Outcome gives the two answers for any object of the inventory.
-func (p *Prediction) Outcome(o *inventory.Object) finding.Outcome { return p.nodes[o].outcome() }
+func (p *Prediction) Outcome(o *inventory.Object) finding.Outcome { return p.nodeOf(o).outcome() }
 
 func (n *node) outcome() finding.Outcome {
 	if n == nil {
@@ -63,14 +74,14 @@ func (n *node) ever(m mood) facts {
 }
 
 // Deleting reports whether the object is sure to be sent a delete, even if it then sticks.
-func (p *Prediction) Deleting(o *inventory.Object) bool { return p.nodes[o].ever(must).has(deleting) }
+func (p *Prediction) Deleting(o *inventory.Object) bool { return p.nodeOf(o).ever(must).has(deleting) }
 
 // Touched reports whether the object may be sent a delete, or is terminating.
-func (p *Prediction) Touched(o *inventory.Object) bool { return p.nodes[o].touched() }
+func (p *Prediction) Touched(o *inventory.Object) bool { return p.nodeOf(o).touched() }
 
 // Stripped lists the references that the collector takes off an object that it keeps.
 func (p *Prediction) Stripped(o *inventory.Object) []Link {
-	n := p.nodes[o]
+	n := p.nodeOf(o)
 	if n == nil || n.touched() {
 		return nil
 	}
@@ -129,7 +140,7 @@ func (p *Prediction) Cascade(roots ...*inventory.Object) []*inventory.Object {
 // Affects lists the other objects that go because o does, and the owners, namespaces
 // and CRDs that stick because o itself holds them up. It is sorted.
 func (p *Prediction) Affects(o *inventory.Object) []*inventory.Object {
-	start := p.nodes[o]
+	start := p.nodeOf(o)
 	if start == nil {
 		return nil
 	}
@@ -158,7 +169,7 @@ func walk(roots []*node, next func(n *node, visit func(*node))) []*node {
 	var found []*node
 	visit := func(n *node) {
 		if n != nil && n.visitor != &found {
-			n.visitor, found = &found, append(found, n)
+			n.visitor, found = &found, push(found, n)
 		}
 	}
 	for _, root := range roots {
@@ -186,7 +197,7 @@ func (p *Prediction) Gaps() []inventory.Gap { return p.GapsOf(objectsOf(p.order)
 func (p *Prediction) GapsOf(objects ...*inventory.Object) []inventory.Gap {
 	var gaps []inventory.Gap
 	for _, o := range objects {
-		n := p.nodes[o]
+		n := p.nodeOf(o)
 		if n == nil || !n.touched() {
 			continue
 		}

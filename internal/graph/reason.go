@@ -16,7 +16,7 @@ const namesShown = 3
 // Reason says why the object has its outcome, in clauses that can follow a colon:
 // "its owner, Deployment shop/web, is deleted; waits on finalizer example.com/drain".
 func (p *Prediction) Reason(o *inventory.Object) string {
-	n := p.nodes[o]
+	n := p.nodeOf(o)
 	switch {
 	case n == nil:
 		return "nothing deletes it"

@@ -199,7 +199,7 @@ func (p *Prediction) node(o *inventory.Object) *node {
 	if o.Terminating() {
 		n.begun = p.policyOf(n, "")
 	}
-	p.nodes[o], p.order = n, append(p.order, n)
+	p.nodes[o], p.order = n, push(p.order, n)
 	return n
 }
 

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
 
@@ -38,7 +40,7 @@ func (g *Graph) surveyOf(objects []*inventory.Object) (s survey) {
 	suspect := false
 	for _, o := range objects {
 		if o.Terminating() {
-			s.terminating = append(s.terminating, o)
+			s.terminating = push(s.terminating, o)
 		}
 		if len(o.Owners) == 0 {
 			continue
@@ -48,18 +50,30 @@ func (g *Graph) surveyOf(objects []*inventory.Object) (s survey) {
 			for _, ref := range o.Owners {
 				link := g.Resolve(o, ref)
 				if suspect = suspect || link.Class != Solid; link.Resolves() && len(link.Owner.Owners) > 0 {
-					s.ownedOwners = append(s.ownedOwners, link.Owner)
+					s.ownedOwners = push(s.ownedOwners, link.Owner)
 				}
 			}
 		}
 		if suspect {
-			s.suspects = append(s.suspects, o)
+			s.suspects = push(s.suspects, o)
 		}
 	}
 	return s
 }
 
-// siblings reports whether a reader gave both the very same references, which then resolve alike.
+// siblings reports whether both have the same references, in the same place, so that those resolve alike.
 func siblings(a, b *inventory.Object) bool {
-	return a != nil && len(a.Owners) == len(b.Owners) && &a.Owners[0] == &b.Owners[0] && a.Type == b.Type && a.Namespace == b.Namespace
+	return a != nil && *a.Type == *b.Type && a.Namespace == b.Namespace && slices.EqualFunc(a.Owners, b.Owners, sameOwner)
+}
+
+func sameOwner(a, b metav1.OwnerReference) bool {
+	return a.UID == b.UID && a.Name == b.Name && a.Kind == b.Kind && a.APIVersion == b.APIVersion
+}
+
+// push is append for a list that can grow long. Doubling leaves a quarter of the garbage that append's steps do.
+func push[T any](list []T, item T) []T {
+	if len(list) == cap(list) {
+		list = slices.Grow(list, len(list))
+	}
+	return append(list, item)
 }
