@@ -5,4 +5,6 @@ package inventory
 type Rules interface {
 	// Needs are the details that they read.
 	Needs() []Need
+	// Check refuses a rule whose kind is a misspelling of one in the inventory. It would never apply, and so pass for safe.
+	Check(*Inventory) error
 }

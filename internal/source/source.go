@@ -65,8 +65,8 @@ func (s Source) Read(ctx context.Context, options Options) (*Reading, error) {
 		options.Needs = slices.Concat(options.Needs, inventory.OnDemand(s.Rules.Needs()))
 	}
 	reading, err := s.read(ctx, options)
-	if err == nil {
-		reading.Rules = s.Rules
+	if err == nil && s.Rules != nil {
+		reading.Rules, err = s.Rules, s.Rules.Check(reading.Inventory)
 	}
 	return reading, err
 }

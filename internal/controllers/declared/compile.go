@@ -228,6 +228,7 @@ func (c *compiler) target(t *target) (kind *schema.GroupKind) {
 		c.template(part)
 	}
 	if t.Ref.given() {
+		c.path(t.Ref, strings.TrimPrefix(t.Ref.text, objectVariable+"."))
 		for _, f := range t.refFields() {
 			c.read(t.Ref, f, c.objects[objectVariable])
 		}
@@ -246,7 +247,8 @@ func (c *compiler) target(t *target) (kind *schema.GroupKind) {
 		value := t.Fields[path]
 		c.require(value.scalar, "the value of field "+path)
 		c.template(&value)
-		c.read(value.scalar, field{path: strings.Split(path, ".")}, kind)
+		c.path(value.scalar, path)
+		c.read(value.scalar, parsePath(path), kind)
 		t.Fields[path] = value
 	}
 	c.objects[candidateVariable] = kind
@@ -256,6 +258,13 @@ func (c *compiler) target(t *target) (kind *schema.GroupKind) {
 		c.fail(t.Kind.scalar, "say which objects are meant, with name, labels, fields, owned, owner or where; for all, write where: true")
 	}
 	return kind
+}
+
+// path refuses what is written like a path but would lead nowhere, and so pass for safe.
+func (c *compiler) path(at scalar, path string) {
+	if names := parsePath(path).path; slices.Contains(names, "") || strings.ContainsAny(path, "[]{}*$ ") || names[0] == objectVariable || names[0] == candidateVariable {
+		c.fail(at, "%q is not a path such as spec.cluster.name; to look into a list, use where", path)
+	}
 }
 
 func (c *compiler) template(t *template) {
@@ -320,10 +329,11 @@ func (r *rule) finalizers() (patterns []string) {
 	return patterns
 }
 
-// refFields are the kind, name, namespace, apiGroup and apiVersion under the target's ref.
+// refFields are the kind, name, namespace, apiGroup, group and apiVersion under the target's ref, and then whether that is there.
 func (t *target) refFields() (fields []field) {
-	for _, name := range []string{"kind", "name", "namespace", "apiGroup", "apiVersion"} {
-		fields = append(fields, field{path: strings.Split(strings.TrimPrefix(t.Ref.text, objectVariable+".")+"."+name, ".")})
+	ref := strings.TrimPrefix(t.Ref.text, objectVariable+".")
+	for _, name := range []string{"kind", "name", "namespace", "apiGroup", "group", "apiVersion"} {
+		fields = append(fields, parsePath(ref+"."+name))
 	}
-	return fields
+	return append(fields, field{path: parsePath(ref).path, presence: true})
 }

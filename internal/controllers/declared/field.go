@@ -21,6 +21,14 @@ type field struct {
 
 var annotationsPath = []string{"metadata", "annotations"}
 
+// parsePath reads a path such as spec.cluster.name. The key of a label or an annotation has dots of its own.
+func parsePath(path string) field {
+	if strings.HasPrefix(path, "metadata.annotations.") || strings.HasPrefix(path, "metadata.labels.") {
+		return field{path: strings.SplitN(path, ".", 3)}
+	}
+	return field{path: strings.Split(path, ".")}
+}
+
 func (f field) equal(other field) bool {
 	return f.presence == other.presence && slices.Equal(f.path, other.path)
 }

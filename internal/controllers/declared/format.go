@@ -54,7 +54,7 @@ type variable struct {
 type target struct {
 	When      expression          `yaml:"when" doc:"CEL. Nothing is picked unless this is true."`
 	Kind      template            `yaml:"kind" doc:"Kind.group, such as Secret or StatefulSet.apps."`
-	Ref       scalar              `yaml:"ref" doc:"In place of kind and name: the path of a field of the object that has kind, name, and apiGroup or apiVersion."`
+	Ref       scalar              `yaml:"ref" doc:"In place of kind and name: the path of a field of the object that has kind, name, and apiGroup, group or apiVersion."`
 	Namespace template            `yaml:"namespace" doc:"The object's own, if left out; '*' for all."`
 	Name      template            `yaml:"name"`
 	Labels    []label             `yaml:"-"`

@@ -68,16 +68,12 @@ func (v *evaluation) query(t *target) (q query, err error) {
 	}
 	q.key = inventory.Key{GroupKind: schema.ParseGroupKind(render(&t.Kind)), Namespace: render(&t.Namespace), Name: render(&t.Name)}
 	if t.Ref.given() {
-		var parts [5]string
-		for i, f := range t.refFields() {
-			encoded, err := v.read(v.object, f)
-			if err != nil {
-				return q, err
-			}
-			parts[i] = asText(encoded)
+		key, err := v.referenced(t)
+		if err != nil {
+			return q, err
 		}
-		group := cmp.Or(parts[3], schema.FromAPIVersionAndKind(parts[4], "").Group)
-		q.key = inventory.Key{GroupKind: schema.GroupKind{Group: group, Kind: parts[0]}, Namespace: cmp.Or(q.key.Namespace, parts[2]), Name: parts[1]}
+		key.Namespace = cmp.Or(q.key.Namespace, key.Namespace)
+		q.key = key
 	}
 	q.labels, q.fields = map[string]string{}, map[string]string{}
 	for _, l := range t.Labels {
@@ -93,7 +89,9 @@ func (v *evaluation) query(t *target) (q query, err error) {
 	case q.key.Name == "" && (t.Name.given() || t.Ref.given()):
 		return q, errNothing
 	case resource == nil:
-		err = v.checkSpelling(cmp.Or(t.Kind.scalar, t.Ref), q.key.GroupKind)
+		if err = misspelling(v.e.Inventory, q.key.GroupKind); err != nil {
+			err = v.fail(cmp.Or(t.Kind.scalar, t.Ref), err)
+		}
 	}
 	if q.key.Namespace = cmp.Or(q.key.Namespace, v.object.Namespace); q.key.Namespace == "*" || resource != nil && !resource.Namespaced {
 		q.key.Namespace = ""
@@ -101,16 +99,22 @@ func (v *evaluation) query(t *target) (q query, err error) {
 	return q, err
 }
 
-// checkSpelling tells a kind that is not installed from a mistake, which would match nothing and so pass for safe.
-func (v *evaluation) checkSpelling(at scalar, kind schema.GroupKind) error {
-	for _, r := range v.e.Inventory.Catalog.Resources() {
-		_, afterVersion, _ := strings.Cut(kind.Group, ".")
-		versioned := r.Group == afterVersion && slices.Contains(r.Versions, strings.TrimSuffix(strings.TrimSuffix(kind.Group, afterVersion), "."))
-		if (r.Group == kind.Group || versioned) && (strings.EqualFold(r.Kind, kind.Kind) || strings.EqualFold(r.Plural, kind.Kind)) {
-			return v.fail(at, fmt.Errorf("there is no kind %s; write %s", kind, r.GroupKind()))
+// referenced is the name in the target's ref. It is empty if the object has no such field.
+func (v *evaluation) referenced(t *target) (key inventory.Key, err error) {
+	var parts []string
+	for _, f := range t.refFields() {
+		encoded, err := v.read(v.object, f)
+		if err != nil {
+			return key, err
 		}
+		parts = append(parts, asText(encoded))
 	}
-	return nil
+	kind, name, namespace, apiGroup, group, apiVersion, present := parts[0], parts[1], parts[2], parts[3], parts[4], parts[5], parts[6] == "true"
+	if present && (kind == "" || name == "") {
+		return key, v.fail(t.Ref, fmt.Errorf("%s is not one reference with a kind and a name; pick its objects with kind, and name or where", t.Ref.text))
+	}
+	group = cmp.Or(apiGroup, group, schema.FromAPIVersionAndKind(apiVersion, "").Group)
+	return inventory.Key{GroupKind: schema.GroupKind{Group: group, Kind: kind}, Namespace: namespace, Name: name}, nil
 }
 
 // asText gives a JSON string without its quotes, null as "", and anything else as it is written.
@@ -191,7 +195,7 @@ func (v *evaluation) owns(owner, dependent *inventory.Object) bool {
 }
 
 func (v *evaluation) textOf(o *inventory.Object, path string) (string, error) {
-	f := field{path: strings.Split(path, ".")}
+	f := parsePath(path)
 	if !f.inRecord() {
 		encoded, err := v.read(o, f)
 		return asText(encoded), err

@@ -117,6 +117,9 @@ func TestABadRuleGetsItsLine(t *testing.T) {
 		widget + "  deletes: [{kind: Secret, where: candidate.data.a == 1}]":                                  "line 4: of a Secret",
 		widget + "  deletes: [{kind: '${1}', where: candidate.data.a == 1}]":                                  "line 4: of an object whose kind is not written out",
 		widget + "  variables: [{name: s, find: {kind: Secret, name: a}}]\n  note: ${s.data.a}":               "line 5: of a Secret",
+		widget + "  deletes: [{kind: Pod, fields: {.spec.nodeName: a}}]":                                      "is not a path",
+		widget + "  deletes: [{kind: Pod, fields: {'spec.volumes[0].name': a}}]":                              "is not a path",
+		widget + "  deletes: [{kind: Pod, fields: {candidate.spec.nodeName: a}}]":                             "is not a path",
 		widget + "  note: ${object.spec}":                                                                     "line 4: name the field that is needed",
 		widget + "  note: ${object.metadata.annotations}":                                                     "line 4: name the annotation",
 		widget + "  note: ${object.metadata.annotations['kubectl.kubernetes.io/last-applied-configuration']}": "line 4: that annotation holds a copy",
@@ -124,6 +127,44 @@ func TestABadRuleGetsItsLine(t *testing.T) {
 		_, err := declared.Parse(declared.File{Name: "rules.yaml", Content: []byte(content)})
 		if err == nil || !strings.HasPrefix(err.Error(), "rules.yaml: ") || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.200s\ngot %v, want %s", content, err, want)
+		}
+	}
+}
+
+func TestAMisspeltKindIsRefused(t *testing.T) {
+	b := Cluster(t)
+	b.Add("example.com/v1 Widget shop/a")
+	for kind, refused := range map[string]bool{
+		"Widget.example.com": false, "Gadget.example.com": false, "widgets.example.com": true, "widget.example.com": true, "Widget.v1.example.com": true,
+	} {
+		err := parse(t, "name: a\nrules:\n- kind: "+kind).Check(b.Inventory)
+		if (err != nil) != refused || refused && !strings.HasSuffix(err.Error(), "line 3: there is no kind "+kind+"; write Widget.example.com") {
+			t.Errorf("%s: %v", kind, err)
+		}
+	}
+}
+
+func TestATargetIsFoundOrIsAGap(t *testing.T) {
+	const found = "deleted: [Gadget/b]"
+	for _, c := range []struct{ target, spec, expect string }{
+		{"ref: spec.ref", "{ref: {group: example.com, kind: Gadget, name: b}}", found},
+		{"ref: spec.ref", "{}", ""},
+		{"ref: spec.ref", "{ref: {name: b}}", "incomplete: true"},
+		{"ref: spec.ref", "{ref: [{apiGroup: example.com, kind: Gadget, name: b}]}", "incomplete: true"},
+		{"kind: Gadget.example.com, fields: {metadata.annotations.example.com/widget: a}", "{}", found},
+	} {
+		rules := parse(t, fmt.Sprintf(`
+name: widgets
+rules: [{kind: Widget.example.com, deletes: [{%s}]}]
+examples:
+- name: one
+  objects:
+  - {apiVersion: example.com/v1, kind: Widget, metadata: {name: a, namespace: shop}, spec: %s}
+  - {apiVersion: example.com/v1, kind: Gadget, metadata: {name: b, namespace: shop, annotations: {example.com/widget: a}}}
+  delete: [Widget/a]
+  expect: {%s}`, c.target, c.spec, c.expect))
+		if failures := engine.RunExamples(declared.InForce(rules)[0], rules)[0].Failures; len(failures) > 0 {
+			t.Errorf("%+v: %q", c, failures)
 		}
 	}
 }
