@@ -151,7 +151,9 @@ func (b *batch) deploy() {
 		b.Sync(t, r, argotest.SyncOptions{}, names[kind]...)
 	}
 	for name, app := range b.Applications(t) {
-		if state := app.Status.OperationState; state.Phase != "Succeeded" && slices.Contains(slices.Concat(names["delete"], names["sync"]), name) {
+		// Under load Argo CD can sync twice on a stale cache, and then fails to create what Replace=true has just made.
+		deployed := app.Status.OperationState.Phase == "Succeeded" || app.Status.Sync.Status == "Synced"
+		if !deployed && slices.Contains(slices.Concat(names["delete"], names["sync"]), name) {
 			t.Fatalf("%s was not deployed: %+v", name, app.Status)
 		}
 	}
