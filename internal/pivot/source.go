@@ -193,6 +193,11 @@ func HasMetal3(inv *inventory.Inventory) bool {
 	return len(inv.OfKind(HostKind)) > 0 || inv.Catalog.Resource(HostKind) != nil || inv.Catalog.GroupFailed(metal3Group)
 }
 
+// LacksClusterAPI reports whether the cluster is known to serve no Cluster, so that nothing can be moved from it.
+func LacksClusterAPI(inv *inventory.Inventory) bool {
+	return inv.Catalog.Discovered && inv.Catalog.Resource(clusterKind) == nil && !inv.Catalog.GroupFailed(capiGroup)
+}
+
 // HostNamespaces lists the namespaces in which hosts were seen.
 func HostNamespaces(inv *inventory.Inventory) []string {
 	return newSource(inv, "").otherNamespaces(HostKind)

@@ -43,6 +43,9 @@ func withoutMetal3(t *testing.T, bare *testcluster.Cluster) {
 		same(t, "output", result.Stdout+result.Stderr,
 			"This cluster does not have Metal3 (no baremetalhosts.metal3.io), so there are no hosts to prepare.\n")
 	}
+	if said := bare.Shell(t).Exits(t, 2, plugin, "--check", "--to-kubeconfig", bare.Kubeconfig).Stderr; !strings.Contains(said, "not the source of a move") {
+		t.Errorf("with a target, it says: %s", said)
+	}
 	s := newSite(t, nil).add(withBMC(host("blade", "available"))...)
 	same(t, "findings with it as the target", s.report(1, "--check", "--to-kubeconfig", bare.Kubeconfig).found(), []string{
 		"host-left-behind BareMetalHost/blade",

@@ -84,6 +84,10 @@ func (q Question) read(ctx context.Context, needs []inventory.Need) (Input, erro
 			in.Request.Kinds = append(in.Request.Kinds, kind)
 		}
 	}
+	if in.NoMetal3() && q.To != nil && pivot.LacksClusterAPI(in.Source) {
+		// Passing would let a script go on to move, with the right context, hosts that nobody has checked.
+		return in, errors.New("this cluster has neither Metal3 nor Cluster API, so it is not the source of a move: check --context and --kubeconfig")
+	}
 	if in.NoMetal3() {
 		return in, nil
 	}
