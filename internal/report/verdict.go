@@ -195,7 +195,7 @@ func dataVerdict(r *predict.Impact, gaps bool) Cell {
 	case len(possible) > 0:
 		verdict = Cell{"Data may be destroyed: " + tally(possible), Bad}
 	case gaps:
-		verdict = Cell{"Whether data is destroyed is not known. Nothing that could be read and followed destroys any", Caution}
+		verdict = Cell{"No loss of data was found, but the gaps above may hide one", Caution}
 	case secrets > 0:
 		verdict = Cell{"No data on a volume is destroyed, but the values of " + text.Count(secrets, "Secret") + " are at stake", Caution}
 	}
