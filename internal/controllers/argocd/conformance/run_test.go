@@ -150,11 +150,24 @@ func (b *batch) deploy() {
 	for kind, r := range b.repositories {
 		b.Sync(t, r, argotest.SyncOptions{}, names[kind]...)
 	}
-	for name, app := range b.Applications(t) {
-		// Under load Argo CD can sync twice on a stale cache, and then fails to create what Replace=true has just made.
-		deployed := app.Status.OperationState.Phase == "Succeeded" || app.Status.Sync.Status == "Synced"
-		if !deployed && slices.Contains(slices.Concat(names["delete"], names["sync"]), name) {
-			t.Fatalf("%s was not deployed: %+v", name, app.Status)
+	// Under load Argo CD can sync on a stale cache, and then fails to create what Replace=true has just made.
+	for attempt := 1; ; attempt++ {
+		failed, applications := 0, b.Applications(t)
+		for kind, r := range b.repositories {
+			for _, name := range names[kind] {
+				app := applications[name]
+				if app.Status.OperationState.Phase == "Succeeded" || app.Status.Sync.Status == "Synced" {
+					continue
+				}
+				if failed++; attempt == 4 {
+					t.Fatalf("%s was not deployed: %+v", name, app.Status)
+				}
+				t.Logf("syncing %s again: %s", name, app.Status.OperationState.Message)
+				b.Resync(t, r, app)
+			}
+		}
+		if failed == 0 {
+			break
 		}
 	}
 	b.Load(t, extras)

@@ -131,8 +131,7 @@ func (h *Host) Sync(t *testing.T, r *Repository, options SyncOptions, names ...s
 				refreshed[name] = len(app.Status.Conditions) > 0
 			case app.Spec.SyncPolicy.Automated == nil && !started[name]:
 				started[name] = true
-				inherited, _ := json.Marshal(app.Spec.SyncPolicy.SyncOptions) // strings always encode
-				h.Patch(t, app, fmt.Sprintf(`{"operation":{"sync":{"revision":%q,"prune":%t,"syncOptions":%s}}}`, r.Revision, options.Prune, inherited))
+				h.startSync(t, r, app, options.Prune)
 			default:
 				continue
 			}
@@ -158,4 +157,19 @@ type SyncOptions struct {
 	// Prune is for the syncs that are started by hand.
 	Prune     bool
 	MayBeGone bool
+}
+
+func (h *Host) startSync(t *testing.T, r *Repository, app *Application, prune bool) {
+	t.Helper()
+	inherited, _ := json.Marshal(app.Spec.SyncPolicy.SyncOptions) // strings always encode
+	h.Patch(t, app, fmt.Sprintf(`{"operation":{"sync":{"revision":%q,"prune":%t,"syncOptions":%s}}}`, r.Revision, prune, inherited))
+}
+
+// Resync repeats a sync that has failed, which an automated Application does not do for the same revision.
+func (h *Host) Resync(t *testing.T, r *Repository, app *Application) {
+	t.Helper()
+	if app.Spec.SyncPolicy.Automated != nil {
+		h.startSync(t, r, app, false)
+	}
+	h.Sync(t, r, SyncOptions{}, app.Name)
 }
