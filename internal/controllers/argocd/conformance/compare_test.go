@@ -173,7 +173,11 @@ func (b *batch) compare(c *trial, p prediction, before, after state, total *tall
 		}
 	}
 	if total.Unannounced+total.Stayed > wrong {
+		applications := b.Applications(t)
 		for _, a := range c.root.all() {
+			if app := applications[a.name]; app != nil {
+				t.Logf("%s: %s has the status %+v", c.id, a.name, app.Status)
+			}
 			t.Logf("%s: %s, with {%s}, renders to:\n%s", c.id, a.name, a.policy, a.render(b.repositories[c.kind()]))
 		}
 	}
