@@ -27,7 +27,7 @@ var annotationsKept = map[string]bool{
 
 // laterAnnotations are kept too, but the first snapshots lack them. So a snapshot lists those of these that it has.
 var laterAnnotations = []string{
-	"kustomize.toolkit.fluxcd.io/force", "kubernetes.io/service-account.name", "kubernetes.io/service-account.uid",
+	"argocd.argoproj.io/sync-wave", "kustomize.toolkit.fluxcd.io/force", "kubernetes.io/service-account.name", "kubernetes.io/service-account.uid",
 	"argocd.argoproj.io/installation-id", "argocd.argoproj.io/compare-options",
 }
 

@@ -212,10 +212,11 @@ func (s *sync) prune(stays func(member) bool, empty bool, condition string) {
 		condition = ifSynced
 	}
 	d := deletes{e: e, app: s.application, action: "Argo CD prunes it from " + s.String(), policy: s.prunePolicy()}
+	inItsWave := s.afterEarlierWaves(slices.DeleteFunc(slices.Clone(extra), func(m member) bool { return verdicts[m.Object].deleted == no }))
 	for _, m := range extra {
 		// What is left, and was not in the manifests before either, is no news.
 		if v := verdicts[m.Object]; v.deleted != no || m.listed() {
-			d.add(m, v.unless(condition))
+			d.add(m, v.unless(cmp.Or(condition, inItsWave(m))))
 		}
 		if v := verdicts[m.Object]; v.deleted != no && d.policy == metav1.DeletePropagationOrphan {
 			s.pruneOrphans(m.Object)

@@ -36,6 +36,16 @@ func TestWhenPruningIsOnlyPossible(t *testing.T) {
 	}
 }
 
+func TestOnlyTheFirstWaveOfPrunesIsCertain(t *testing.T) {
+	const wave = "argocd.argoproj.io/sync-wave"
+	s := usual(t)
+	app := s.app(pruning, s.tracked("v1 ConfigMap shop/stays"), s.tracked("v1 ConfigMap shop/first", Annotation(wave, "2")),
+		s.tracked("v1 ConfigMap shop/next"), s.tracked("v1 ConfigMap shop/last", Annotation(wave, "2"), Annotation(options, "PruneLast=true")))
+	expect(t, s.syncing(s.sync(app, configMap("stays"))), "first deleted", "last unknown: earlier waves", "next unknown: earlier waves")
+	early := "{apiVersion: v1, kind: ConfigMap, metadata: {name: stays, annotations: {" + wave + ": '-1'}}}"
+	expect(t, s.syncing(s.sync(app, early, configMap("next"), configMap("last"))), "first unknown: earlier waves")
+}
+
 func TestMovesAndReplacements(t *testing.T) {
 	s := usual(t)
 	app := s.app(pruning, s.tracked("v1 ConfigMap shop/moves"), s.tracked("v1 ConfigMap shop/forced"))
