@@ -140,15 +140,22 @@ var (
 
 // eachElement reads the array that comes next.
 func eachElement(decoder *jsontext.Decoder, visit func(jsontext.Value) error) error {
+	return inArray(decoder, func() error {
+		value, err := decoder.ReadValue()
+		if err != nil {
+			return err
+		}
+		return visit(value)
+	})
+}
+
+// inArray is eachElement for a caller that takes each element from the decoder itself.
+func inArray(decoder *jsontext.Decoder, read func() error) error {
 	if _, err := decoder.ReadToken(); err != nil {
 		return err
 	}
 	for decoder.PeekKind() != ']' {
-		value, err := decoder.ReadValue()
-		if err == nil {
-			err = visit(value)
-		}
-		if err != nil {
+		if err := read(); err != nil {
 			return err
 		}
 	}

@@ -142,13 +142,19 @@ func (h *header) inherit(from typeMeta, body []byte) ([]byte, error) {
 
 // decodeField names the field that is of the wrong type, and never shows its value.
 func decodeField(field string, body []byte, into any) error {
-	err := json.Unmarshal(body, into, lastNameWins)
+	return nameField(field, 0, json.Unmarshal(body, into, lastNameWins))
+}
+
+// nameField rewords a decoder's error for decodeField. It leaves that many steps out at the start of the path.
+func nameField(field string, skip int, err error) error {
 	wrong, ok := errors.AsType[*json.SemanticError](err)
 	if !ok {
 		return err
 	}
 	for token := range wrong.JSONPointer.Tokens() {
-		field = strings.TrimPrefix(field+"."+text.Printable(token), ".")
+		if skip--; skip < 0 {
+			field = strings.TrimPrefix(field+"."+text.Printable(token), ".")
+		}
 	}
 	if field == "" {
 		return errors.New("not a Kubernetes object")

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -35,7 +36,7 @@ func (d *document) readSnapshotField(name string, decoder *jsontext.Decoder) (st
 		return true, err
 	}
 	if name == "objects" {
-		return true, eachElement(decoder, d.snapshotObject)
+		return true, inArray(decoder, func() error { return d.snapshotObject(decoder) })
 	}
 	return true, eachElement(decoder, func(value jsontext.Value) error {
 		var key snapshotKey
@@ -65,13 +66,14 @@ func (d *document) beginSnapshot() error {
 	return err
 }
 
-func (d *document) snapshotObject(value jsontext.Value) error {
+// snapshotObject decodes straight from the stream, since no rule needs the text.
+func (d *document) snapshotObject(decoder *jsontext.Decoder) error {
 	d.snapshot.objects++
 	d.at.item = d.snapshot.objects
 	stored := &d.snapshot.stored
 	*stored = snapshotObject{stored.emptied(), stored.Details[:0]}
-	if err := decodeField("", value, stored); err != nil {
-		return err
+	if err := json.UnmarshalDecode(decoder, stored); err != nil {
+		return nameField("", 2, err) // the path starts with /objects/N
 	}
 	o, err := d.records.object(&stored.header)
 	if err != nil {
