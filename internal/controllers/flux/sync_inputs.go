@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"slices"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -55,14 +56,14 @@ func (a applier) changeInput(r rendering, live *inventory.Object) {
 	if !slices.Contains(inputDetail.Kinds, live.GroupKind()) {
 		return
 	}
-	changes := func() bool {
-		next, _ := readInput(r.Body) // the API server refuses what this cannot read
-		was, _ := inputDetail.Of(live)
+	changes := sync.OnceValue(func() bool {
+		var was string
 		if inputDetail.Applies(live) {
 			was, _ = controller.Read(a.Effects, inputDetail, live)
 		}
+		next, _ := readInput(r.Body) // the API server refuses what this cannot read
 		return next != was
-	}
+	})
 	// ConfigMaps are many, and serve only their own namespace. Sources are few, and serve any.
 	namespace := live.Namespace
 	if live.GroupKind() != configMapKind {
