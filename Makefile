@@ -58,8 +58,10 @@ fuzz:
 	FUZZ_INPUTS=$(FUZZ_INPUTS) FUZZ_SEED=$(FUZZ_SEED) $(GOTEST) -run '^Fuzz' \
 		$$(grep -rl --include='*_test.go' '^func Fuzz' ./internal | sed 's|/[^/]*$$||' | sort -u)
 
+# The linter's cache names files by their full paths, so checkouts cannot share one: it would look for
+# a nolint comment in another checkout's copy, which may be gone.
 lint:
-	linter=$$($(GETTOOL) golangci-lint) && "$$linter" run $(LINT)
+	linter=$$($(GETTOOL) golangci-lint) && GOLANGCI_LINT_CACHE='$(CURDIR)/bin/.lint-cache' "$$linter" run $(LINT)
 
 bench:
 	go run ./internal/dev/bench $(ARGS)
