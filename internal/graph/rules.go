@@ -116,7 +116,8 @@ func (s pass) edgeRules(e *edge) edgeFacts {
 		return 0
 	case e.relation == cleansUp:
 		acts := upper.has(deleting) && (!e.cleanup.AfterGone || upper.has(finishes)) && e.lower.begun == 0 &&
-			(!e.cleanup.Possible || s.mood == may) && (!e.cleanup.AsOwner || s.possible(e.upper)&policies != orphaning)
+			(!e.cleanup.Possible || s.mood == may) && (!e.cleanup.AsOwner || s.possible(e.upper)&policies != orphaning) &&
+			(!e.cleanup.IfOrphaning || s.possible(e.upper).has(orphaning))
 		return when(acts, sending(e.policy)) | when(e.cleanup.Waits && e.lower != e.upper && lower.has(gone), userGone)
 	default:
 		return when(lower.has(gone) || e.untilStopped() && lower.has(deleting), userGone)

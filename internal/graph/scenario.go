@@ -32,6 +32,8 @@ type Cleanup struct {
 	Possible bool
 	// AsOwner says that it works through an owner reference, so that an orphaning delete sets nothing off.
 	AsOwner bool
+	// IfOrphaning says that only an orphaning delete sets it off.
+	IfOrphaning bool
 	// Reason is given for each object that is deleted so.
 	Reason string
 }

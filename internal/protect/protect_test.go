@@ -109,6 +109,15 @@ func TestARetainedClaimGuardsOnlyThePolicy(t *testing.T) {
 		"set whenScaled: Delete on StatefulSet shop/db (and scale StatefulSet shop/db down)")
 }
 
+func TestAStatefulSetThatOwnsTheClaimMayNotOrphanIt(t *testing.T) {
+	c := newCluster(t)
+	set := c.Add("apps/v1 StatefulSet shop/db",
+		Body("spec: {volumeClaimTemplates: [{metadata: {name: data}}], persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete, whenScaled: Delete}}"))
+	c.Add("v1 Pod shop/db-0", OwnedBy(set, Controller))
+	c.expectGuards(c.Add("v1 PersistentVolumeClaim shop/data-db-0", OwnedBy(set, Controller)),
+		"delete PersistentVolumeClaim shop/data-db-0", "delete StatefulSet shop/db", "delete Namespace shop", "scale StatefulSet shop/db below 1")
+}
+
 func TestPredictedUpdatesMeetTheGuards(t *testing.T) {
 	c := newCluster(t)
 	set := c.Add("apps/v1 StatefulSet shop/db", Body(deleting))

@@ -248,6 +248,10 @@ func (s *search) mayOrphan(o *inventory.Object, others []graph.Delete) bool {
 	}
 	scenario, orphaning := s.scenario(s.allowed...), append([]graph.Delete{{Object: o, Policy: metav1.DeletePropagationOrphan}}, others...)
 	scenario.Deletes = slices.Concat(orphaning, scenario.Deletes)
+	if o.GroupKind() == controller.StatefulSet {
+		// One that is replacing its Pods can take its claims back, and a guard has to hold at that time too.
+		scenario.Updates = append([]controller.Update{{Object: o, MayRollOut: true}}, scenario.Updates...)
+	}
 	return !slices.ContainsFunc(s.lost(scenario), func(lost *inventory.Object) bool {
 		return !slices.ContainsFunc(orphaning, func(d graph.Delete) bool { return d.Object == lost })
 	})

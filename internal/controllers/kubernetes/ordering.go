@@ -1,7 +1,6 @@
 package kubernetes
 
 import (
-	"encoding/json"
 	"slices"
 	"strconv"
 
@@ -28,7 +27,7 @@ var progressDetail = inventory.NewDetail(inventory.Need{Name: "statefulset-progr
 			}
 			Status struct{ Replicas, ReadyReplicas int32 }
 		}
-		err := json.Unmarshal(body, &set)
+		err := inventory.Decode(body, &set)
 		return progressFacts{set.Spec.PodManagementPolicy == appsv1.ParallelPodManagement, set.Status.ReadyReplicas < set.Status.Replicas}, err
 	})
 
@@ -45,6 +44,19 @@ func mayStall(e *controller.Effects, set *inventory.Object, spec controller.Spec
 		_, ordinal := splitOrdinal(pod.Name)
 		_, deleted := e.Turn(pod)
 		return deleted && inRange(spec, ordinal)
+	})
+}
+
+// mayBeSyncing reports whether the set has a Pod to make or to delete, or soon may. Only then does a sync wait on the API server
+// for long enough to outlast the set.
+func mayBeSyncing(e *controller.Effects, set *inventory.Object) bool {
+	spec, collected := e.SpecIf(false, set)
+	progress, _ := controller.ReadIf(false, e, progressDetail, set)
+	_, updated := e.Updates[set]
+	pods := controlled(e.Graph, set, graph.Pod)
+	return updated || progress.Unready || collected && len(pods) != int(*spec.Replicas) || slices.ContainsFunc(pods, func(pod *inventory.Object) bool {
+		_, deleted := e.Turn(pod)
+		return deleted || pod.Terminating()
 	})
 }
 

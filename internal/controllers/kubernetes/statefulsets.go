@@ -1,7 +1,6 @@
 package kubernetes
 
 import (
-	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
@@ -47,7 +46,7 @@ var ClaimTemplatesDetail = inventory.NewDetail(inventory.Need{Name: "claim-templ
 				VolumeClaimTemplates []struct{ Metadata struct{ Name string } }
 			}
 		}
-		err = json.Unmarshal(body, &set)
+		err = inventory.Decode(body, &set)
 		for _, template := range set.Spec.VolumeClaimTemplates {
 			names = append(names, template.Metadata.Name)
 		}
@@ -137,11 +136,33 @@ func (c setClaim) foreign(g *graph.Graph, refs []metav1.OwnerReference) (others 
 	return others, managed
 }
 
-// statefulSetDeleted finds the claims that the controller has yet to give their reference. Whether it does so before the delete is a race.
+// statefulSetDeleted has the two races between a delete and the controller, which keeps giving the claims their reference.
 func statefulSetDeleted(e *controller.Effects, set *inventory.Object) {
-	if set.GroupKind() != controller.StatefulSet || set.Terminating() {
-		return
+	if set.GroupKind() == controller.StatefulSet && !set.Terminating() {
+		adoptClaims(e, set)
+		readoptOrphans(e, set)
 	}
+}
+
+// readoptOrphans is for a sync that began before an orphaning delete. It puts the reference back once the
+// collector has taken it off, and the collector then finds the owner gone.
+func readoptOrphans(e *controller.Effects, set *inventory.Object) {
+	var owned []*inventory.Object
+	for _, claim := range claimsOf(e, set) {
+		if owners := e.OwnersOf(claim.Object); len(owners) == 1 && owners[0].UID == set.UID {
+			owned = append(owned, claim.Object)
+		}
+	}
+	if len(owned) > 0 && mayBeSyncing(e, set) {
+		e.Delete(graph.Cleanup{
+			Possible: true, IfOrphaning: true,
+			Reason: set.String() + " is busy with its Pods, and may take this claim back as it is orphaned; set whenDeleted: Retain first",
+		}, owned...)
+	}
+}
+
+// adoptClaims finds the claims that the controller has yet to give their reference.
+func adoptClaims(e *controller.Effects, set *inventory.Object) {
 	claims := slices.DeleteFunc(claimsOf(e, set), func(c setClaim) bool { return len(e.OwnersOf(c.Object)) > 0 })
 	spec, collected := e.SpecIf(len(claims) > 0, set)
 	if !collected || *spec.WhenDeleted != controller.Delete {

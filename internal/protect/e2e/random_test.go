@@ -50,7 +50,6 @@ func TestConformanceOfProtection(t *testing.T) {
 	}
 	t.Logf("%d cases, %d objects protected; %d requests accepted and %d refused, of which %d are harmless alone and lose the object with others",
 		*caseCount, counted.protected, counted.accepted, counted.refused, counted.inSets)
-	t.Logf("in %d cases a StatefulSet took a claim back while it was being orphaned", counted.readopted)
 	if counted.refused < *caseCount || counted.accepted < counted.refused/2 {
 		t.Error("too few requests were accepted, or refused, to show anything")
 	}
@@ -58,7 +57,7 @@ func TestConformanceOfProtection(t *testing.T) {
 
 type tally struct {
 	sync.Mutex
-	protected, accepted, refused, inSets, readopted int
+	protected, accepted, refused, inSets int
 }
 
 type randomCase struct {
@@ -137,10 +136,6 @@ func runBatch(t *testing.T, first, end int, counted *tally) {
 	cluster.Settle(t)
 	lifted, _ := read(t, cluster)
 	for _, c := range cases {
-		if c.readopted(guarded) {
-			counted.readopted++
-			continue
-		}
 		c.checkSurvival(t, cluster, lifted, " once the guards were lifted, so a controller had been trying")
 		for _, o := range c.objects {
 			if stuck := guarded.ByUID(o.UID); stuck != nil && stuck.Terminating() && lifted.ByUID(o.UID) == nil {
@@ -148,20 +143,6 @@ func runBatch(t *testing.T, first, end int, counted *tally) {
 			}
 		}
 	}
-}
-
-// readopted reports whether a protected claim names a StatefulSet that was deleted with its dependents orphaned. The controller
-// can put its reference back just after the collector has taken it off, and then only the claim's own guard keeps it.
-func (c *randomCase) readopted(after *inventory.Inventory) bool {
-	orphaned := slices.ContainsFunc(c.history, func(line string) bool {
-		return strings.Contains(line, "StatefulSet") && strings.HasSuffix(line, "(Orphan)")
-	})
-	return orphaned && slices.ContainsFunc(c.protected, func(o *inventory.Object) bool {
-		claim := after.ByUID(o.UID)
-		return claim != nil && claim.GroupKind() == graph.Claim && slices.ContainsFunc(claim.Owners, func(ref metav1.OwnerReference) bool {
-			return ref.Kind == "StatefulSet" && after.ByUID(ref.UID) == nil
-		})
-	})
 }
 
 var caseName = regexp.MustCompile(`^(?:widgets\.)?(case-\d+)`)
@@ -286,6 +267,9 @@ func (c *randomCase) checkRefusals(t *testing.T, model *predict.Model, counted *
 	for _, o := range c.objects {
 		if len(model.Graph.Dependents(o)) > 0 {
 			others = append(others, deleting(metav1.DeletePropagationBackground, o), deleting(metav1.DeletePropagationOrphan, o))
+		}
+		if o.GroupKind() == graph.Pod && strings.HasPrefix(o.Name, "db-") {
+			others = append(others, deleting(metav1.DeletePropagationBackground, o)) // which sets its StatefulSet to work
 		}
 		if scalable(o) {
 			others = append(others, updating(o, controller.Spec{Replicas: new(int32(0))}))
