@@ -131,7 +131,7 @@ type serviceName struct {
 }
 
 func (s serviceName) key() inventory.Key {
-	return inventory.Key{GroupKind: serviceKind, Namespace: s.Namespace, Name: s.Name}
+	return inventory.Key{GroupKind: Service, Namespace: s.Namespace, Name: s.Name}
 }
 
 type apiServiceFacts struct {

@@ -12,17 +12,21 @@ import (
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
 
-// The kinds that have rules of their own.
+// The kinds that have rules of their own, here or in the packages above.
 var (
-	Namespace     = schema.GroupKind{Kind: "Namespace"}
-	CRD           = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
-	Pod           = schema.GroupKind{Kind: "Pod"}
-	Claim         = schema.GroupKind{Kind: "PersistentVolumeClaim"}
-	Volume        = schema.GroupKind{Kind: "PersistentVolume"}
-	EndpointSlice = schema.GroupKind{Group: "discovery.k8s.io", Kind: "EndpointSlice"}
+	Namespace      = schema.GroupKind{Kind: "Namespace"}
+	CRD            = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+	Pod            = schema.GroupKind{Kind: "Pod"}
+	Claim          = schema.GroupKind{Kind: "PersistentVolumeClaim"}
+	Volume         = schema.GroupKind{Kind: "PersistentVolume"}
+	ConfigMap      = schema.GroupKind{Kind: "ConfigMap"}
+	Secret         = schema.GroupKind{Kind: "Secret"}
+	Service        = schema.GroupKind{Kind: "Service"}
+	ServiceAccount = schema.GroupKind{Kind: "ServiceAccount"}
+	Node           = schema.GroupKind{Kind: "Node"}
+	EndpointSlice  = schema.GroupKind{Group: "discovery.k8s.io", Kind: "EndpointSlice"}
 
 	priorityClassKind = schema.GroupKind{Group: "scheduling.k8s.io", Kind: "PriorityClass"}
-	serviceKind       = schema.GroupKind{Kind: "Service"}
 	apiServiceKind    = schema.GroupKind{Group: "apiregistration.k8s.io", Kind: "APIService"}
 	webhookKinds      = []schema.GroupKind{
 		{Group: "admissionregistration.k8s.io", Kind: "MutatingWebhookConfiguration"},

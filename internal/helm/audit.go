@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
+	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
 
@@ -67,7 +68,7 @@ func (a *audit) releaseGone(o *inventory.Object, id ID) {
 	case !ListedRecords(a.inv, ""):
 		a.gaps = append(a.gaps, a.unlistedRecords("objects name Helm releases whose records were not seen")...)
 	case len(a.releases) == 0:
-		a.gaps = append(a.gaps, a.unseen(secretKind, "",
+		a.gaps = append(a.gaps, a.unseen(graph.Secret, "",
 			"objects name Helm releases, but there is no release record at all; Helm's SQL driver keeps them elsewhere"))
 	case a.inv.Doubts(o.Key()):
 		a.gaps = append(a.gaps, a.unsettled(o.Key()))

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
 
@@ -201,7 +202,7 @@ func (w world) store(driver, namespace string, release written) *inventory.Objec
 
 func (w world) fill(record *inventory.Object, value []byte) {
 	body := secretBody(w, value)
-	if record.GroupKind() == configMapKind {
+	if record.GroupKind() == graph.ConfigMap {
 		body = marshal(w, holder[string]{map[string]string{"release": string(value)}})
 	}
 	for _, need := range Needs() {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	kubeyaml "sigs.k8s.io/yaml"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/rbac"
 )
@@ -36,9 +37,9 @@ const chartDetailName = "helm-chart"
 
 var (
 	secretChart = inventory.NewDetail(
-		inventory.Need{Name: chartDetailName, Kinds: []schema.GroupKind{secretKind}, Selector: RecordSelector}, reduceChart[[]byte])
+		inventory.Need{Name: chartDetailName, Kinds: []schema.GroupKind{graph.Secret}, Selector: RecordSelector}, reduceChart[[]byte])
 	configMapChart = inventory.NewDetail(
-		inventory.Need{Name: chartDetailName, Kinds: []schema.GroupKind{configMapKind}, Selector: RecordSelector}, reduceChart[string])
+		inventory.Need{Name: chartDetailName, Kinds: []schema.GroupKind{graph.ConfigMap}, Selector: RecordSelector}, reduceChart[string])
 )
 
 // reduceChart leaves out what it cannot read, so that only an operation which needs that has a gap.

@@ -3,6 +3,7 @@ package helm
 import (
 	"slices"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
 
@@ -23,7 +24,7 @@ func CurrentNeeds() []inventory.Need {
 // InSecrets returns the release whose records are Secrets in that namespace, or nil.
 func (ix *Index) InSecrets(namespace, name string) *Release {
 	for _, release := range ix.byName[name] {
-		if release.Store == (Store{secretKind, namespace, name}) {
+		if release.Store == (Store{graph.Secret, namespace, name}) {
 			return release
 		}
 	}

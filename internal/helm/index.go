@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
 
@@ -204,7 +205,7 @@ func ListedRecords(inv *inventory.Inventory, namespace string) bool {
 	covers := func(kind schema.GroupKind) bool {
 		return inv.Covers(inventory.Scope{GroupKind: kind, Namespace: namespace})
 	}
-	return covers(Records) || covers(secretKind) && covers(configMapKind)
+	return covers(Records) || covers(graph.Secret) && covers(graph.ConfigMap)
 }
 
 // unseen is the gap left by not having seen a kind. If the reader has said why

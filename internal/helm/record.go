@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
 
@@ -27,19 +28,17 @@ const (
 )
 
 var (
-	secretKind    = schema.GroupKind{Kind: "Secret"}
-	configMapKind = schema.GroupKind{Kind: "ConfigMap"}
 
 	// Drivers are the kinds in which Helm stores records.
-	Drivers = []schema.GroupKind{secretKind, configMapKind}
+	Drivers = []schema.GroupKind{graph.Secret, graph.ConfigMap}
 	// RecordSelector matches every record.
 	RecordSelector = labels.SelectorFromSet(labels.Set{"owner": "helm"})
 
 	secretRecord = inventory.NewDetail(
-		inventory.Need{Name: detailName, Kinds: []schema.GroupKind{secretKind}, Selector: RecordSelector},
+		inventory.Need{Name: detailName, Kinds: []schema.GroupKind{graph.Secret}, Selector: RecordSelector},
 		reduce[[]byte]).OrFromData(reduceData)
 	configMapRecord = inventory.NewDetail(
-		inventory.Need{Name: detailName, Kinds: []schema.GroupKind{configMapKind}, Selector: RecordSelector},
+		inventory.Need{Name: detailName, Kinds: []schema.GroupKind{graph.ConfigMap}, Selector: RecordSelector},
 		reduce[string]).OrFromData(reduceData)
 )
 

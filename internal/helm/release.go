@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/text"
 )
@@ -167,7 +168,7 @@ func (r *Release) busy() bool {
 // command is a helm command on the release, to paste.
 func (r *Release) command(verb Verb, arguments ...string) string {
 	words := slices.Concat([]string{"helm", string(verb), r.Store.Name}, arguments, []string{"-n", r.Store.Namespace})
-	if r.Store.Driver == configMapKind {
+	if r.Store.Driver == graph.ConfigMap {
 		return "HELM_DRIVER=configmap " + text.Command(words...)
 	}
 	return text.Command(words...)

@@ -24,9 +24,9 @@ const specsDetailName = "helm-specs"
 // They are a detail of their own, since reading them takes a YAML parser, which an audit is spared.
 var (
 	secretSpecs = inventory.NewDetail(
-		inventory.Need{Name: specsDetailName, Kinds: []schema.GroupKind{secretKind}, Selector: RecordSelector}, reduceSpecs[[]byte])
+		inventory.Need{Name: specsDetailName, Kinds: []schema.GroupKind{graph.Secret}, Selector: RecordSelector}, reduceSpecs[[]byte])
 	configMapSpecs = inventory.NewDetail(
-		inventory.Need{Name: specsDetailName, Kinds: []schema.GroupKind{configMapKind}, Selector: RecordSelector}, reduceSpecs[string])
+		inventory.Need{Name: specsDetailName, Kinds: []schema.GroupKind{graph.ConfigMap}, Selector: RecordSelector}, reduceSpecs[string])
 )
 
 // SpecNeeds are what helm-check reads beyond Needs: more of the records, and the rights of hooks.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
+	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/plan"
 	"github.com/kubectl-owner/kubectl-owner/internal/text"
@@ -57,7 +58,7 @@ func (ix *Index) Transfer(objects []*inventory.Object, to ID) (*plan.Plan, []inv
 			released[o] = append(released[o], last)
 		}
 	}
-	unchanged := noRevisionAfter(0, Store{secretKind, to.Namespace, to.Name}, to)
+	unchanged := noRevisionAfter(0, Store{graph.Secret, to.Namespace, to.Name}, to)
 	if target, err := ix.Find(to); err == nil {
 		unchanged = noRevisionAfter(target.last().Revision, target.Store, to)
 	} else if len(removals) > 0 {

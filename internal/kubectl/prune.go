@@ -18,7 +18,7 @@ import (
 
 // prunedByDefault are the kinds that --prune looks at without an allowlist, in its order. It takes the last two even with -n.
 var prunedByDefault = []schema.GroupKind{
-	{Kind: "ConfigMap"}, {Kind: "Endpoints"}, graph.Claim, graph.Pod, controller.ReplicationController, {Kind: "Secret"}, controller.Service,
+	{Kind: "ConfigMap"}, {Kind: "Endpoints"}, graph.Claim, graph.Pod, controller.ReplicationController, {Kind: "Secret"}, graph.Service,
 	controller.Job, controller.CronJob, {Group: "networking.k8s.io", Kind: "Ingress"},
 	controller.DaemonSet, controller.Deployment, controller.ReplicaSet, controller.StatefulSet,
 	graph.Namespace, graph.Volume,

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
+	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/plan"
 )
@@ -58,7 +59,7 @@ func DryRuns(inv, target *inventory.Inventory, request Request) (onSource, onTar
 			}
 		}
 		// No plan may create a Secret, and no provider has a webhook for one.
-		if n.moves && target != nil && !created[kind] && kind != secretKind {
+		if n.moves && target != nil && !created[kind] && kind != graph.Secret {
 			created[kind] = true
 			m.dryRunCreate(onTarget, n.Object, target)
 		}

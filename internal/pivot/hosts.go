@@ -3,6 +3,7 @@ package pivot
 import (
 	"slices"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
 
@@ -34,7 +35,7 @@ func (s *source) hosts() []*host {
 		name := facts.Spec.HostName
 		subscribed[name] = append(subscribed[name], o.Key())
 		if headers := facts.Spec.HTTPHeadersRef; headers.Name != "" {
-			subscribed[name] = append(subscribed[name], headers.key(secretKind, o.Namespace))
+			subscribed[name] = append(subscribed[name], headers.key(graph.Secret, o.Namespace))
 		}
 	}
 	var hosts []*host
@@ -98,7 +99,7 @@ func (h *host) findNeeds(s *source, subscribed []inventory.Key, below map[*inven
 func (h *host) named() []inventory.Key {
 	var keys []inventory.Key
 	for _, secret := range h.Secrets {
-		keys = append(keys, secret.key(secretKind, h.Namespace))
+		keys = append(keys, secret.key(graph.Secret, h.Namespace))
 	}
 	for _, attachment := range h.Attachments {
 		keys = append(keys, attachment.key(attachmentKind, h.Namespace))

@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
+	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/text"
 )
@@ -134,7 +135,7 @@ func (a *assessor) remedy(o *inventory.Object) string {
 		}
 		return a.disownCommand(o, ref)
 	}
-	if o.Type.Group == metal3Group || o.GroupKind() == secretKind || o.GroupKind() == configMapKind {
+	if o.Type.Group == metal3Group || o.GroupKind() == graph.Secret || o.GroupKind() == graph.ConfigMap {
 		return prepareCommand(a.namespace)
 	}
 	return a.crdRemedy(o)
@@ -195,7 +196,7 @@ func (a *assessor) checkDeleted() {
 	for _, o := range a.inv.Objects() {
 		if a.isLocal(o) && !a.reported[o] && a.lost(o) && a.ownerLeaves(o) {
 			severity := finding.Warning
-			if o.GroupKind() == secretKind || o.GroupKind() == claimKind {
+			if o.GroupKind() == graph.Secret || o.GroupKind() == claimKind {
 				severity = finding.Error // no controller can make its data again
 			}
 			found := a.leftBehind(checkDeleted, severity, o, "")

@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
 
@@ -72,7 +73,7 @@ func (m *move) discover() {
 	providerNamespaces := m.providerNamespaces()
 	for _, o := range m.inv.Objects() {
 		kind := o.GroupKind()
-		if m.isLocal(o) && m.lists(kind) || kind == secretKind && providerNamespaces[o.Namespace] {
+		if m.isLocal(o) && m.lists(kind) || kind == graph.Secret && providerNamespaces[o.Namespace] {
 			m.add(o)
 		}
 		if o.Namespace == m.namespace && m.crdUnread(kind) {
@@ -154,7 +155,7 @@ func (m *move) linkSoftOwners() {
 	for _, n := range m.order {
 		linkCluster := func(name string) { m.link(n, m.inv.Get(objectName{Name: name}.key(clusterKind, n.Namespace))) }
 		switch n.GroupKind() {
-		case secretKind:
+		case graph.Secret:
 			for _, suffix := range clusterSecretSuffixes {
 				if cluster, matches := strings.CutSuffix(n.Name, suffix); matches && len(n.Owners) == 0 {
 					linkCluster(cluster)

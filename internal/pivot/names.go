@@ -50,8 +50,6 @@ const (
 var HostKind = schema.GroupKind{Group: metal3Group, Kind: "BareMetalHost"}
 
 var (
-	secretKind     = schema.GroupKind{Kind: "Secret"}
-	configMapKind  = schema.GroupKind{Kind: "ConfigMap"}
 	namespaceKind  = schema.GroupKind{Kind: "Namespace"}
 	deploymentKind = schema.GroupKind{Group: "apps", Kind: "Deployment"}
 	claimKind      = schema.GroupKind{Kind: "PersistentVolumeClaim"}

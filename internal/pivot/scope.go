@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/guard"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
@@ -65,7 +66,7 @@ func (s *source) elsewhere() []inventory.Scope {
 		}
 	}
 	for namespace := range s.providerNamespaces() {
-		add(inventory.Key{GroupKind: secretKind, Namespace: namespace})
+		add(inventory.Key{GroupKind: graph.Secret, Namespace: namespace})
 	}
 	if len(s.local(classKind)) > 0 {
 		add(inventory.Key{GroupKind: clusterKind})

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/version"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
 
@@ -136,7 +137,7 @@ func (s *source) providerNamespaces() map[string]bool {
 // sees reports whether clusterctl lists the kind. Where the CRD was not read, it
 // is taken to be as installed: `clusterctl init` labels those of Cluster API.
 func (s *source) sees(kind schema.GroupKind) bool {
-	return kind == secretKind || kind == configMapKind || s.hasLabel(s.crd(kind), SeenLabel) ||
+	return kind == graph.Secret || kind == graph.ConfigMap || s.hasLabel(s.crd(kind), SeenLabel) ||
 		s.crdUnread(kind) && strings.HasSuffix(kind.Group, capiGroup) && kind != providerKind
 }
 

@@ -7,6 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 )
 
 // named is a reference to a Secret or a ConfigMap.
@@ -91,8 +93,8 @@ func Read(object []byte) Facts {
 	f.addTraffic(&b)
 	f.add(schema.GroupKind{Group: rbacGroup, Kind: b.RoleRef.Kind}, Role, named{Name: b.RoleRef.Name})
 	for _, subject := range b.Subjects {
-		if subject.Kind == accountKind.Kind {
-			f.addReference(accountKind, Subject, reference{Namespace: subject.Namespace, Name: subject.Name})
+		if subject.Kind == graph.ServiceAccount.Kind {
+			f.addReference(graph.ServiceAccount, Subject, reference{Namespace: subject.Namespace, Name: subject.Name})
 		}
 	}
 	f.Finished = b.Status.Phase == corev1.PodSucceeded || b.Status.Phase == corev1.PodFailed
@@ -104,43 +106,43 @@ func Read(object []byte) Facts {
 }
 
 func (f *Facts) addPod(pod podSpec) {
-	f.add(accountKind, ServiceAccount, named{Name: cmp.Or(pod.ServiceAccountName, pod.ServiceAccount)})
-	f.add(secretKind, ImagePull, pod.ImagePullSecrets...)
+	f.add(graph.ServiceAccount, ServiceAccount, named{Name: cmp.Or(pod.ServiceAccountName, pod.ServiceAccount)})
+	f.add(graph.Secret, ImagePull, pod.ImagePullSecrets...)
 	for _, v := range pod.Volumes {
-		f.add(configMapKind, Volume, v.ConfigMap)
-		f.add(secretKind, Volume, named{v.Secret.SecretName, v.Secret.Optional}, v.CSI.NodePublishSecretRef)
+		f.add(graph.ConfigMap, Volume, v.ConfigMap)
+		f.add(graph.Secret, Volume, named{v.Secret.SecretName, v.Secret.Optional}, v.CSI.NodePublishSecretRef)
 		f.add(claimKind, Volume, named{Name: v.PersistentVolumeClaim.ClaimName})
 		for _, source := range v.Projected.Sources {
-			f.add(configMapKind, Volume, source.ConfigMap)
-			f.add(secretKind, Volume, source.Secret)
+			f.add(graph.ConfigMap, Volume, source.ConfigMap)
+			f.add(graph.Secret, Volume, source.Secret)
 		}
 	}
 	for _, c := range slices.Concat(pod.InitContainers, pod.Containers) {
 		for _, env := range c.Env {
-			f.add(configMapKind, Env, env.ValueFrom.ConfigMapKeyRef)
-			f.add(secretKind, Env, env.ValueFrom.SecretKeyRef)
+			f.add(graph.ConfigMap, Env, env.ValueFrom.ConfigMapKeyRef)
+			f.add(graph.Secret, Env, env.ValueFrom.SecretKeyRef)
 		}
 		for _, env := range c.EnvFrom {
-			f.add(configMapKind, Env, env.ConfigMapRef)
-			f.add(secretKind, Env, env.SecretRef)
+			f.add(graph.ConfigMap, Env, env.ConfigMapRef)
+			f.add(graph.Secret, Env, env.SecretRef)
 		}
 	}
 }
 
 func (f *Facts) addTraffic(b *body) {
-	f.add(serviceKind, Backend, named{Name: b.Spec.DefaultBackend.Service.Name})
+	f.add(graph.Service, Backend, named{Name: b.Spec.DefaultBackend.Service.Name})
 	for _, tls := range b.Spec.TLS {
-		f.add(secretKind, TLS, named{Name: tls.SecretName})
+		f.add(graph.Secret, TLS, named{Name: tls.SecretName})
 	}
 	for _, rule := range b.Spec.Rules {
 		for _, path := range rule.HTTP.Paths {
-			f.add(serviceKind, Backend, named{Name: path.Backend.Service.Name})
+			f.add(graph.Service, Backend, named{Name: path.Backend.Service.Name})
 		}
-		f.addReference(serviceKind, Backend, rule.BackendRefs...)
+		f.addReference(graph.Service, Backend, rule.BackendRefs...)
 	}
 	f.addReference(gatewayKind, Parent, b.Spec.ParentRefs...)
 	for _, listener := range b.Spec.Listeners {
-		f.addReference(secretKind, TLS, listener.TLS.CertificateRefs...)
+		f.addReference(graph.Secret, TLS, listener.TLS.CertificateRefs...)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
 
@@ -63,11 +64,7 @@ const (
 )
 
 var (
-	secretKind      = schema.GroupKind{Kind: "Secret"}
-	configMapKind   = schema.GroupKind{Kind: "ConfigMap"}
 	claimKind       = schema.GroupKind{Kind: "PersistentVolumeClaim"}
-	accountKind     = schema.GroupKind{Kind: "ServiceAccount"}
-	serviceKind     = schema.GroupKind{Kind: "Service"}
 	ingressKind     = schema.GroupKind{Group: "networking.k8s.io", Kind: "Ingress"}
 	gatewayKind     = schema.GroupKind{Group: gatewayGroup, Kind: "Gateway"}
 	roleKind        = schema.GroupKind{Group: rbacGroup, Kind: "Role"}
@@ -93,14 +90,14 @@ var Detail = inventory.NewDetail(inventory.Need{
 }, func(body []byte) (Facts, error) { return Read(body), nil })
 
 var userKinds = map[schema.GroupKind][]schema.GroupKind{
-	secretKind:      append(slices.Clone(WorkloadKinds), ingressKind, gatewayKind),
-	configMapKind:   WorkloadKinds,
-	claimKind:       WorkloadKinds,
-	accountKind:     slices.Concat(WorkloadKinds, bindingKinds),
-	serviceKind:     append(slices.Clone(routeKinds), ingressKind),
-	gatewayKind:     routeKinds,
-	roleKind:        bindingKinds[:1],
-	clusterRoleKind: bindingKinds,
+	graph.Secret:         append(slices.Clone(WorkloadKinds), ingressKind, gatewayKind),
+	graph.ConfigMap:      WorkloadKinds,
+	claimKind:            WorkloadKinds,
+	graph.ServiceAccount: slices.Concat(WorkloadKinds, bindingKinds),
+	graph.Service:        append(slices.Clone(routeKinds), ingressKind),
+	gatewayKind:          routeKinds,
+	roleKind:             bindingKinds[:1],
+	clusterRoleKind:      bindingKinds,
 }
 
 // UserKinds are those whose objects can use one of that kind. Most kinds have none. Do not change the slice.

@@ -31,7 +31,6 @@ const (
 )
 
 var (
-	configMapKind = schema.GroupKind{Kind: "ConfigMap"}
 	workloadKinds = []schema.GroupKind{controller.StatefulSet, controller.Deployment}
 	// Argo CD reads no ConfigMap that lacks this label, and its manifests, chart and operator put it on the workloads.
 	partOfArgoCD = labels.SelectorFromSet(labels.Set{"app.kubernetes.io/part-of": "argocd"})
@@ -49,7 +48,7 @@ type settings struct {
 	SetPolicy      setPolicy `json:"setPolicy,omitzero"`
 }
 
-var settingsDetail = inventory.NewDetail(inventory.Need{Name: "argocd-settings", Kinds: []schema.GroupKind{configMapKind}, Selector: partOfArgoCD},
+var settingsDetail = inventory.NewDetail(inventory.Need{Name: "argocd-settings", Kinds: []schema.GroupKind{graph.ConfigMap}, Selector: partOfArgoCD},
 	func(body []byte) (settings, error) {
 		configMap, err := inventory.Fields[struct{ Data map[string]string }](body)
 		data := configMap.Data
@@ -124,7 +123,7 @@ type installation struct {
 // parts are the ConfigMaps and workloads of Argo CD, by namespace.
 var parts = controller.Index[map[string][]*inventory.Object]{Build: func(g *graph.Graph) map[string][]*inventory.Object {
 	found := map[string][]*inventory.Object{}
-	for _, kind := range slices.Concat(workloadKinds, []schema.GroupKind{configMapKind}) {
+	for _, kind := range slices.Concat(workloadKinds, []schema.GroupKind{graph.ConfigMap}) {
 		for o := range g.Inventory().EachOfKind(kind) {
 			if partOfArgoCD.Matches(o.Labels) {
 				found[o.Namespace] = append(found[o.Namespace], o)
@@ -137,7 +136,7 @@ var parts = controller.Index[map[string][]*inventory.Object]{Build: func(g *grap
 // installationOf finds the Argo CD of an Application or ApplicationSet, which may have recorded where that runs.
 func installationOf(e *controller.Effects, o *inventory.Object, recorded string) (argo installation) {
 	home := cmp.Or(recorded, o.Namespace)
-	for _, kind := range slices.Concat(workloadKinds, []schema.GroupKind{configMapKind, projectKind}) {
+	for _, kind := range slices.Concat(workloadKinds, []schema.GroupKind{graph.ConfigMap, projectKind}) {
 		if scope := (inventory.Scope{GroupKind: kind, Namespace: home}); !e.Inventory.Covers(scope) {
 			e.Hints = append(e.Hints, scope)
 		}
@@ -165,7 +164,7 @@ func installationOf(e *controller.Effects, o *inventory.Object, recorded string)
 }
 
 func configMapIn(e *controller.Effects, namespace, name string) *inventory.Object {
-	if o := e.Inventory.Get(inventory.Key{GroupKind: configMapKind, Namespace: namespace, Name: name}); o != nil && partOfArgoCD.Matches(o.Labels) {
+	if o := e.Inventory.Get(inventory.Key{GroupKind: graph.ConfigMap, Namespace: namespace, Name: name}); o != nil && partOfArgoCD.Matches(o.Labels) {
 		return o
 	}
 	return nil
@@ -176,7 +175,7 @@ func workloadsIn(e *controller.Effects, namespace, component string) map[*invent
 	found := map[*inventory.Object]workload{}
 	for _, o := range parts.Of(e.View)[namespace] {
 		named := strings.HasSuffix(o.Name, component) || o.Labels.Get("app.kubernetes.io/component") == component
-		if named && o.GroupKind() != configMapKind {
+		if named && o.GroupKind() != graph.ConfigMap {
 			if w, collected := controller.ReadIf(false, e, workloadDetail, o); collected {
 				found[o] = w
 			}

@@ -28,24 +28,19 @@ type Immutable struct {
 	StoredVersions []string `json:"storedVersions,omitempty"`
 }
 
-var (
-	configMapKind = schema.GroupKind{Kind: "ConfigMap"}
-	secretKind    = schema.GroupKind{Kind: "Secret"}
-)
-
 // immutableFields are those whose change the API server refuses as invalid, which force answers with a delete.
 var immutableFields = map[schema.GroupKind][]string{
-	graph.Claim:   {"spec.storageClassName", "spec.accessModes", "spec.volumeMode", "spec.volumeName", "spec.selector", "spec.dataSource", "spec.dataSourceRef"},
-	graph.Volume:  {"spec.volumeMode", "spec.csi", "spec.nfs", "spec.hostPath", "spec.local", "spec.iscsi"},
-	graph.CRD:     {"spec.scope", "spec.names.kind"},
-	StatefulSet:   {"spec.selector", "spec.serviceName", "spec.podManagementPolicy", "spec.volumeClaimTemplates"},
-	Deployment:    {"spec.selector"},
-	DaemonSet:     {"spec.selector"},
-	ReplicaSet:    {"spec.selector"},
-	Job:           {"spec.template.spec", "spec.completionMode"},
-	Service:       {"spec.clusterIP", "spec.loadBalancerClass"},
-	secretKind:    {"type"},
-	configMapKind: {"data", "binaryData"}, // only if it says that it is immutable
+	graph.Claim:     {"spec.storageClassName", "spec.accessModes", "spec.volumeMode", "spec.volumeName", "spec.selector", "spec.dataSource", "spec.dataSourceRef"},
+	graph.Volume:    {"spec.volumeMode", "spec.csi", "spec.nfs", "spec.hostPath", "spec.local", "spec.iscsi"},
+	graph.CRD:       {"spec.scope", "spec.names.kind"},
+	StatefulSet:     {"spec.selector", "spec.serviceName", "spec.podManagementPolicy", "spec.volumeClaimTemplates"},
+	Deployment:      {"spec.selector"},
+	DaemonSet:       {"spec.selector"},
+	ReplicaSet:      {"spec.selector"},
+	Job:             {"spec.template.spec", "spec.completionMode"},
+	graph.Service:   {"spec.clusterIP", "spec.loadBalancerClass"},
+	graph.Secret:    {"type"},
+	graph.ConfigMap: {"data", "binaryData"}, // only if it says that it is immutable
 
 	{Group: "storage.k8s.io", Kind: "StorageClass"}:                  {"provisioner", "parameters", "reclaimPolicy", "volumeBindingMode"},
 	{Group: "rbac.authorization.k8s.io", Kind: "RoleBinding"}:        {"roleRef"},
@@ -74,11 +69,11 @@ func ImmutableOf(body []byte) (i Immutable, err error) {
 		return i, err
 	}
 	kind := schema.FromAPIVersionAndKind(h.APIVersion, h.Kind).GroupKind()
-	i = Immutable{Sealed: kind == secretKind && h.Immutable, StoredVersions: h.Status.StoredVersions}
+	i = Immutable{Sealed: kind == graph.Secret && h.Immutable, StoredVersions: h.Status.StoredVersions}
 	if requested := h.Spec.Resources.Requests.Storage; requested != nil {
 		i.Requested = requested.Value()
 	}
-	if kind != configMapKind || h.Immutable {
+	if kind != graph.ConfigMap || h.Immutable {
 		i.Values = immutableValues(kind, body)
 	}
 	return i, nil

@@ -69,7 +69,6 @@ var (
 	Job                   = schema.GroupKind{Group: "batch", Kind: "Job"}
 	CronJob               = schema.GroupKind{Group: "batch", Kind: "CronJob"}
 	Autoscaler            = schema.GroupKind{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}
-	Service               = schema.GroupKind{Kind: "Service"}
 	SnapshotContent       = schema.GroupKind{Group: "snapshot.storage.k8s.io", Kind: "VolumeSnapshotContent"}
 )
 
@@ -78,7 +77,7 @@ var RolloutKinds = []schema.GroupKind{Deployment, StatefulSet, DaemonSet}
 
 // SpecDetail is a live object's Spec.
 var SpecDetail = inventory.NewDetail(inventory.Need{Name: "spec", Kinds: []schema.GroupKind{
-	Deployment, ReplicaSet, StatefulSet, DaemonSet, ReplicationController, Job, CronJob, Autoscaler, Service, graph.Volume, SnapshotContent,
+	Deployment, ReplicaSet, StatefulSet, DaemonSet, ReplicationController, Job, CronJob, Autoscaler, graph.Service, graph.Volume, SnapshotContent,
 }}, SpecOf)
 
 // field tells a null, which resets a field, from one that is left out.

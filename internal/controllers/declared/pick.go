@@ -88,8 +88,9 @@ func (v *evaluation) query(t *target) (q query, err error) {
 		return q, err
 	case q.key.Name == "" && (t.Name.given() || t.Ref.given()):
 		return q, errNothing
-	case resource == nil:
-		if err = misspelling(v.e.Inventory, q.key.GroupKind); err != nil {
+	case resource == nil && !served(v.e.Inventory, q.key.GroupKind):
+		plurals := controller.Once(v.e.View, "plurals", nil, func() map[schema.GroupKind]string { return pluralsOf(v.e.Inventory) })
+		if err = misspelling(plurals, q.key.GroupKind); err != nil {
 			err = v.fail(cmp.Or(t.Kind.scalar, t.Ref), err)
 		}
 	}

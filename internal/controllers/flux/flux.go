@@ -23,8 +23,6 @@ const (
 var (
 	kustomizationKind = schema.GroupKind{Group: kustomizeGroup, Kind: "Kustomization"}
 	helmReleaseKind   = schema.GroupKind{Group: helmGroup, Kind: "HelmRelease"}
-	secretKind        = schema.GroupKind{Kind: "Secret"}
-	configMapKind     = schema.GroupKind{Kind: "ConfigMap"}
 )
 
 // Controllers are kustomize-controller, helm-controller and source-controller.

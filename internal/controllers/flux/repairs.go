@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/helm"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/text"
@@ -24,7 +25,7 @@ func Veto(inv *inventory.Inventory) helm.Veto {
 			unread[o.Namespace] = true
 		} else if h.Spec.KubeConfig == nil {
 			for _, t := range []target{h.installed(o), h.Spec.target(o)} {
-				managed[helm.Store{Driver: secretKind, Namespace: t.storage, Name: t.Name}] = o
+				managed[helm.Store{Driver: graph.Secret, Namespace: t.storage, Name: t.Name}] = o
 			}
 		}
 	}
@@ -37,7 +38,7 @@ func Veto(inv *inventory.Inventory) helm.Veto {
 				"and once Flux has upgraded the release run this again", release, by), keep
 		}
 		for _, namespace := range []string{release.Store.Namespace, HelmReleaseNamespace(o)} {
-			if served && release.Store.Driver == secretKind && namespace != "" &&
+			if served && release.Store.Driver == graph.Secret && namespace != "" &&
 				(unread[namespace] || !inv.Covers(inventory.Scope{GroupKind: helmReleaseKind, Namespace: namespace})) {
 				return fmt.Sprintf("the HelmReleases in namespace %s could not be read, and Flux would undo the edit if one of them manages release %s", namespace, release), ""
 			}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
+	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
 
@@ -17,7 +18,7 @@ import (
 
 // inputDetail is a digest of what such an object gives to a render.
 var inputDetail = inventory.NewDetail(inventory.Need{
-	Name: "flux-input", Kinds: append(slices.Clone(repositoryKinds), configMapKind), Filter: appliedDetail.Filter, Wanted: appliedDetail.Wanted,
+	Name: "flux-input", Kinds: append(slices.Clone(repositoryKinds), graph.ConfigMap), Filter: appliedDetail.Filter, Wanted: appliedDetail.Wanted,
 }, readInput)
 
 func readInput(body []byte) (string, error) {
@@ -44,7 +45,7 @@ type inputRef struct{ Kind, Name, TargetPath string }
 
 func configMapsOf(refs []inputRef) (names []string) {
 	for _, ref := range refs {
-		if ref.Kind == configMapKind.Kind {
+		if ref.Kind == graph.ConfigMap.Kind {
 			names = append(names, ref.Name)
 		}
 	}
@@ -66,7 +67,7 @@ func (a applier) changeInput(r rendering, live *inventory.Object) {
 	})
 	// ConfigMaps are many, and serve only their own namespace. Sources are few, and serve any.
 	namespace := live.Namespace
-	if live.GroupKind() != configMapKind {
+	if live.GroupKind() != graph.ConfigMap {
 		if namespace = ""; !changes() {
 			return
 		}
@@ -120,7 +121,7 @@ func inputsOf(e *controller.Effects, application *inventory.Object) (keys []inve
 		keys, configMaps = []inventory.Key{h.Spec.ChartRef.key(application.Namespace), h.Spec.Chart.Spec.SourceRef.key(application.Namespace)}, h.ConfigMaps
 	}
 	for _, name := range configMaps {
-		keys = append(keys, inventory.Key{GroupKind: configMapKind, Namespace: application.Namespace, Name: name})
+		keys = append(keys, inventory.Key{GroupKind: graph.ConfigMap, Namespace: application.Namespace, Name: name})
 	}
 	return keys
 }

@@ -29,7 +29,7 @@ var releases = &controller.Index[*helm.Index]{Build: func(g *graph.Graph) *helm.
 // readRelease returns the release with its current records read, or nil. If it matters, what is lacking is a gap.
 func readRelease(matters bool, e *controller.Effects, t target) *helm.Release {
 	if matters && !e.Inventory.Covers(inventory.Scope{GroupKind: helm.Records, Namespace: t.storage}) {
-		e.Requires(inventory.Scope{GroupKind: secretKind, Namespace: t.storage})
+		e.Requires(inventory.Scope{GroupKind: graph.Secret, Namespace: t.storage})
 	}
 	release := releases.Of(e.View).InSecrets(t.storage, t.Name)
 	if release == nil {
@@ -167,14 +167,14 @@ func (r removal) uninstall(h helmRelease) (going []*inventory.Object) {
 
 func (r removal) sawRecords(t target) bool {
 	return r.Inventory.Covers(inventory.Scope{GroupKind: helm.Records, Namespace: t.storage}) ||
-		r.Inventory.Covers(inventory.Scope{GroupKind: secretKind, Namespace: t.storage})
+		r.Inventory.Covers(inventory.Scope{GroupKind: graph.Secret, Namespace: t.storage})
 }
 
 // unreadable falls back on the HelmRelease's own inventory, which does not say what Helm keeps.
 func (r removal) unreadable(h helmRelease, err error) {
 	if err != nil {
 		r.Gaps = append(r.Gaps, inventory.Gap{
-			Resource: r.Inventory.Catalog.ResourceName(secretKind), Namespace: h.installed(r.application).storage,
+			Resource: r.Inventory.Catalog.ResourceName(graph.Secret), Namespace: h.installed(r.application).storage,
 			Reason: inventory.NotCollected, Message: err.Error(),
 		})
 	}

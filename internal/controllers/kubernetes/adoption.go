@@ -29,7 +29,7 @@ var selectorDetail = inventory.NewDetail(inventory.Need{Name: "selector", Kinds:
 		var object struct {
 			Spec struct{ Selector json.RawMessage }
 		}
-		if err := json.Unmarshal(body, &object); err != nil || object.Spec.Selector == nil {
+		if err := inventory.Decode(body, &object); err != nil || object.Spec.Selector == nil {
 			return selector, err
 		}
 		// A ReplicationController's selector is bare labels.

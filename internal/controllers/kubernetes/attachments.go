@@ -26,13 +26,13 @@ var attachmentDetail = inventory.NewDetail(inventory.Need{Name: "attachment", Ki
 
 // attachmentsOf has each VolumeAttachment under its node, and under its volume.
 var attachmentsOf = indexBy(attachmentKind, attachmentDetail, func(_ *inventory.Object, facts attachmentFacts) []inventory.Key {
-	return []inventory.Key{{GroupKind: nodeKind, Name: facts.Spec.Node}, {GroupKind: graph.Volume, Name: facts.Spec.Source.Volume}}
+	return []inventory.Key{{GroupKind: graph.Node, Name: facts.Spec.Node}, {GroupKind: graph.Volume, Name: facts.Spec.Source.Volume}}
 })
 
 // An attachment holds no data, so one that was not read is no gap.
 var attachments = controller.Controller{
 	Name: "persistentvolume-attach-detach", RequestDetails: []inventory.Need{attachmentDetail.Need},
-	Kinds: kinds(nodeKind, graph.Pod, graph.Claim, graph.Volume, attachmentKind),
+	Kinds: kinds(graph.Node, graph.Pod, graph.Claim, graph.Volume, attachmentKind),
 	Effects: func(e *controller.Effects, o *inventory.Object) {
 		for _, finalizer := range o.Finalizers {
 			if strings.HasPrefix(finalizer, "external-attacher/") && (o.GroupKind() == graph.Volume || o.GroupKind() == attachmentKind) {
@@ -52,7 +52,7 @@ var attachments = controller.Controller{
 		}
 		detach := graph.Cleanup{AfterGone: true, Reason: "its volume is detached once " + o.String() + " has gone"}
 		switch o.GroupKind() {
-		case nodeKind:
+		case graph.Node:
 			e.Delete(detach, ix.getIf(false, e, o.Key())...)
 		case graph.Claim:
 			e.Delete(detach, ofClaim(o)...)

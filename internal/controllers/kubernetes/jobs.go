@@ -2,7 +2,6 @@ package kubernetes
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 	"time"
 
@@ -37,7 +36,7 @@ var jobDetail = inventory.NewDetail(inventory.Need{Name: "job", Kinds: kinds(con
 			}
 		}
 	}
-	err := json.Unmarshal(body, &job)
+	err := inventory.Decode(body, &job)
 	facts := jobFacts{Started: job.Status.StartTime, Retries: ptr.Deref(job.Spec.BackoffLimit, 6) - job.Status.Failed}
 	for _, c := range job.Status.Conditions {
 		if c.Status == corev1.ConditionTrue && (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed) {

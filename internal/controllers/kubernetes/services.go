@@ -2,7 +2,6 @@ package kubernetes
 
 import (
 	"cmp"
-	"encoding/json"
 	"net/netip"
 	"slices"
 
@@ -32,7 +31,7 @@ type serviceFacts struct {
 	Addresses []string `json:"addresses,omitempty"`
 }
 
-var serviceDetail = inventory.NewDetail(inventory.Need{Name: "service", Kinds: kinds(controller.Service)}, func(body []byte) (serviceFacts, error) {
+var serviceDetail = inventory.NewDetail(inventory.Need{Name: "service", Kinds: kinds(graph.Service)}, func(body []byte) (serviceFacts, error) {
 	var service struct {
 		Spec struct {
 			Type       corev1.ServiceType
@@ -41,7 +40,7 @@ var serviceDetail = inventory.NewDetail(inventory.Need{Name: "service", Kinds: k
 		}
 		Status corev1.ServiceStatus
 	}
-	err := json.Unmarshal(body, &service)
+	err := inventory.Decode(body, &service)
 	facts := serviceFacts{ClusterIPs: service.Spec.ClusterIPs, Selects: len(service.Spec.Selector) > 0 && service.Spec.Type != corev1.ServiceTypeExternalName}
 	for _, ingress := range service.Status.LoadBalancer.Ingress {
 		facts.Addresses = append(facts.Addresses, cmp.Or(ingress.IP, ingress.Hostname))
@@ -51,9 +50,9 @@ var serviceDetail = inventory.NewDetail(inventory.Need{Name: "service", Kinds: k
 
 // services is the API server's own clean-up, the two endpoint controllers, and a cloud provider's service controller.
 var services = controller.Controller{
-	Name: "service", RequestDetails: []inventory.Need{serviceDetail.Need}, Kinds: kinds(controller.Service, endpointsKind, graph.EndpointSlice),
+	Name: "service", RequestDetails: []inventory.Need{serviceDetail.Need}, Kinds: kinds(graph.Service, endpointsKind, graph.EndpointSlice),
 	Effects: func(e *controller.Effects, o *inventory.Object) {
-		if o.GroupKind() != controller.Service {
+		if o.GroupKind() != graph.Service {
 			return
 		}
 		e.Explains(loadBalancerFinalizer)
@@ -80,7 +79,7 @@ var services = controller.Controller{
 		}
 	},
 	Describe: func(e *controller.Effects, outcomes controller.Outcomes, o *inventory.Object) {
-		if o.GroupKind() == controller.Service {
+		if o.GroupKind() == graph.Service {
 			describeLoadBalancer(e, o)
 		} else if service := serviceBehind(e.Graph, o); service != nil && outcomes.Stays(service) {
 			facts, _ := controller.ReadIf(false, e, serviceDetail, service)
@@ -102,7 +101,7 @@ var services = controller.Controller{
 
 // serviceBehind returns the Service for which a controller keeps an Endpoints or an EndpointSlice.
 func serviceBehind(g *graph.Graph, o *inventory.Object) *inventory.Object {
-	key := inventory.Key{GroupKind: controller.Service, Namespace: o.Namespace, Name: o.Name}
+	key := inventory.Key{GroupKind: graph.Service, Namespace: o.Namespace, Name: o.Name}
 	if o.GroupKind() == graph.EndpointSlice {
 		if o.Labels.Get(discoveryv1.LabelManagedBy) != "endpointslice-controller.k8s.io" {
 			return nil
