@@ -36,6 +36,18 @@ var appliedDetail = inventory.NewDetail(inventory.Need{
 
 func byKubectl(m controller.FieldManager) bool { return strings.HasPrefix(m.Manager, "kubectl") }
 
+// byKustomize holds for the fields that kustomize-controller has set, or takes over from kubectl in order to undo them.
+func byKustomize(m controller.FieldManager) bool {
+	return m.Manager == kustomizeController || byKubectl(m)
+}
+
+// suspendedByHand reports whether an application's suspension outlasts a manifest that does not have it.
+func suspendedByHand(body []byte) bool {
+	return slices.ContainsFunc(controller.FieldManagersOf(body), func(m controller.FieldManager) bool {
+		return !byKustomize(m) && bytes.Contains(m.FieldsV1, []byte(`"f:suspend"`))
+	})
+}
+
 func markedByKubectl(entries []controller.FieldManager) (marked bool) {
 	for _, entry := range entries {
 		if bytes.Contains(entry.FieldsV1, []byte(`"f:`+pruneDisabled.key+`"`)) {
@@ -50,10 +62,8 @@ func markedByKubectl(entries []controller.FieldManager) (marked bool) {
 func readApplied(body []byte) (a applied, err error) {
 	a.Immutable, err = controller.ImmutableOf(body)
 	if managers := controller.FieldManagersOf(body); err == nil && len(managers) > 0 {
-		// kustomize-controller takes over what kubectl has set, in order to undo it.
-		isOwn := func(m controller.FieldManager) bool { return m.Manager == kustomizeController || byKubectl(m) }
-		spec, err := controller.OwnedSpec(body, managers, isOwn)
-		a.Owned, a.OwnedFields, a.MarkedByKubectl = &spec, a.Immutable.OwnedFields(managers, isOwn), markedByKubectl(managers)
+		spec, err := controller.OwnedSpec(body, managers, byKustomize)
+		a.Owned, a.OwnedFields, a.MarkedByKubectl = &spec, a.Immutable.OwnedFields(managers, byKustomize), markedByKubectl(managers)
 		return a, err
 	}
 	return a, err

@@ -77,6 +77,8 @@ func (a applier) apply(r rendering) {
 			u.Possible = a.doubt != ""
 			a.Causes = append(a.Causes, u)
 		}
+	case live == nil && unseen == nil:
+		a.changeInput(r, nil)
 	case live == nil || live.Terminating() || !r.applies(live):
 	case a.replaces(r, live):
 	case updatable:

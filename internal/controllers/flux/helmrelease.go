@@ -28,11 +28,11 @@ type helmRelease struct {
 		} `json:"conditions,omitempty"`
 	} `json:"status"`
 	// Inputs is a digest of its values and post-renderers, by which a commit is seen to change them.
-	Inputs string `json:"inputs,omitempty"`
-	// ConfigMaps are those that it takes values from.
-	ConfigMaps []string `json:"configMaps,omitempty"`
+	Inputs     string     `json:"inputs,omitempty"`
+	ValuesFrom []inputRef `json:"valuesFrom,omitempty"`
 	// Reshapes says that its post-renderers can drop an object, or change what one deletes.
-	Reshapes bool `json:"reshapes,omitempty"`
+	Reshapes        bool `json:"reshapes,omitempty"`
+	SuspendedByHand bool `json:"suspendedByHand,omitempty"`
 }
 
 type helmReleaseSpec struct {
@@ -86,7 +86,8 @@ func readHelmRelease(body []byte) (h helmRelease, err error) {
 	if err := cmp.Or(inventory.Decode(body, &h), inventory.Decode(body, &inputs)); err != nil {
 		return h, err
 	}
-	h.Inputs, h.ConfigMaps = digestOf(inputs), configMapsOf(inputs.Spec.ValuesFrom)
+	h.Inputs, h.ValuesFrom = digestOf(inputs), inputs.Spec.ValuesFrom
+	h.SuspendedByHand = h.Spec.Suspend && suspendedByHand(body)
 	for _, renderer := range inputs.Spec.PostRenderers {
 		h.Reshapes = h.Reshapes || len(reshaping(renderer.Kustomize.Patches)) > 0
 	}

@@ -39,14 +39,15 @@ type build struct {
 	naming             `json:",inline"`
 	// Reshapes says that its own components or patches can add or drop an object, or change what one deletes.
 	Reshapes bool `json:"reshapes,omitempty"`
-	// Substitutes says that it fills in variables, some of them from ConfigMaps.
-	Substitutes bool     `json:"substitutes,omitempty"`
-	ConfigMaps  []string `json:"configMaps,omitempty"`
+	// Substitutes says that it fills in variables.
+	Substitutes   bool       `json:"substitutes,omitempty"`
+	VariablesFrom []inputRef `json:"variablesFrom,omitempty"`
 	// Inputs is a digest of its variables, and of the components and patches that reshape, by which a commit is seen to change them.
 	Inputs string `json:"inputs,omitempty"`
 	// Ignores says that it has rules which keep some fields as they are.
-	Ignores  bool   `json:"ignores,omitempty"`
-	Revision string `json:"revision,omitempty"`
+	Ignores         bool   `json:"ignores,omitempty"`
+	Revision        string `json:"revision,omitempty"`
+	SuspendedByHand bool   `json:"suspendedByHand,omitempty"`
 }
 
 // naming is what a Kustomization does to the names in its manifests.
@@ -90,7 +91,8 @@ func readBuild(body []byte) (build, error) {
 		Spec struct {
 			build
 			inputs
-			Ignore []struct{}
+			Ignore  []struct{}
+			Suspend bool
 		}
 		Status struct{ LastAppliedRevision string }
 	}
@@ -99,9 +101,10 @@ func readBuild(body []byte) (build, error) {
 	in.Patches = reshaping(in.Patches)
 	b.Reshapes, b.Inputs = len(in.Components)+len(in.Patches) > 0, digestOf(in)
 	if b.Substitutes = in.PostBuild != nil; b.Substitutes {
-		b.ConfigMaps = configMapsOf(in.PostBuild.SubstituteFrom)
+		b.VariablesFrom = in.PostBuild.SubstituteFrom
 	}
 	b.Ignores, b.Revision = len(k.Spec.Ignore) > 0, k.Status.LastAppliedRevision
+	b.SuspendedByHand = k.Spec.Suspend && suspendedByHand(body)
 	return b, err
 }
 

@@ -52,7 +52,11 @@ func kustomizationSynced(e *controller.Effects, s controller.Sync) {
 	r.doubt = cmp.Or(r.doubt, a.applyAll(c.of[o], len(stale) > 0))
 	for _, member := range e.Members(o, stale, r.leaves == "") {
 		// The manifests as written do not show a name that the Kustomization's spec changes.
-		if to := b.rename(e.View, member.Key(), nextBuild.naming); r.prune(member, rendered[to]) && rendered[to] {
+		to := b.rename(e.View, member.Key(), nextBuild.naming)
+		if !r.prune(member, rendered[to]) {
+			continue
+		}
+		if a.dropInput(member); rendered[to] {
 			callOutRename(e, member, to)
 		}
 	}

@@ -67,6 +67,8 @@ func helmReleaseSynced(e *controller.Effects, s controller.Sync) {
 	for _, manifest := range c.of[o] {
 		if isApplication(manifest.key) {
 			a.apply(manifest)
+		} else if live, unseen := a.Lookup(manifest.key); unseen == nil {
+			a.changeInput(manifest, live)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package flux
 import (
 	"bytes"
 	"encoding/json"
+	"regexp"
 	"slices"
 	"sync"
 
@@ -14,7 +15,7 @@ import (
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
 
-// This file follows a commit into the applications that are rendered from an object which it changes: a source, or a ConfigMap of values.
+// This file follows a commit into the applications that are rendered from an object which it changes: a source, or a ConfigMap or Secret of values.
 
 // inputDetail is a digest of what such an object gives to a render.
 var inputDetail = inventory.NewDetail(inventory.Need{
@@ -41,67 +42,116 @@ func digestOf[T any](value T) string {
 }
 
 // inputRef is an entry of valuesFrom or substituteFrom.
-type inputRef struct{ Kind, Name, TargetPath string }
-
-func configMapsOf(refs []inputRef) (names []string) {
-	for _, ref := range refs {
-		if ref.Kind == graph.ConfigMap.Kind {
-			names = append(names, ref.Name)
-		}
-	}
-	return names
+type inputRef struct {
+	Kind       string `json:"kind"`
+	Name       string `json:"name"`
+	TargetPath string `json:"targetPath,omitempty"`
+	Optional   bool   `json:"optional,omitempty"`
 }
 
-// changeInput leaves a gap for each application that is rendered from the object, if that changes and the application's manifests were not given.
+var (
+	// credentialPath is a place in a chart's values whose content decides nothing about what exists.
+	credentialPath = regexp.MustCompile(`(?i)(password|token|secret|key)$`)
+	// generatedName ends in Kustomize's hash of the content.
+	generatedName = regexp.MustCompile(`-[2456789bcdfghkmt]{10}$`)
+)
+
+// inputUser is an application that is rendered from some object.
+type inputUser struct {
+	*inventory.Object
+	ref inputRef
+}
+
+// changeInput leaves a gap for each application that is rendered from the object, if that changes and the application's
+// manifests were not given. The live object is nil if the commit creates it.
 func (a applier) changeInput(r rendering, live *inventory.Object) {
-	if !slices.Contains(inputDetail.Kinds, live.GroupKind()) {
+	kind := r.key.GroupKind
+	if kind != graph.Secret && !slices.Contains(inputDetail.Kinds, kind) {
 		return
 	}
 	changes := sync.OnceValue(func() bool {
-		var was string
-		if inputDetail.Applies(live) {
-			was, _ = controller.Read(a.Effects, inputDetail, live)
+		switch {
+		case live == nil:
+			return true
+		case kind == graph.Secret:
+			return !generatedName.MatchString(live.Name)
+		case !inputDetail.Applies(live):
+			return true
 		}
+		was, _ := controller.Read(a.Effects, inputDetail, live)
 		next, _ := readInput(r.Body) // the API server refuses what this cannot read
 		return next != was
 	})
-	// ConfigMaps are many, and serve only their own namespace. Sources are few, and serve any.
-	namespace := live.Namespace
-	if live.GroupKind() != graph.ConfigMap {
+	// ConfigMaps and Secrets are many, and serve only their own namespace. Sources are few, and serve any.
+	namespace := r.key.Namespace
+	if slices.Contains(repositoryKinds, kind) {
 		if namespace = ""; !changes() {
 			return
 		}
 	}
-	for _, user := range a.usersOf(namespace)[live.Key()] {
-		if _, synced := commitOf(a.View).of[user]; synced || !changes() {
-			continue
-		}
-		if r.unresolved {
+	for _, user := range a.unrenderedUsers(namespace, r.key) {
+		switch {
+		case credentialPath.MatchString(user.ref.TargetPath) || !changes():
+		case r.unresolved && kind != graph.Secret:
 			a.unresolved(r)
-		} else {
-			a.Gaps = append(a.Gaps, a.Unmodelled(user, "the commit changes "+live.String()+", from which "+user.String()+
-				" is rendered, and that may then delete more; give its manifests too, with --each"))
+		case live == nil:
+			a.inputGap(user, "creates", r.key)
+		case kind == graph.Secret:
+			a.inputGap(user, "may change", r.key) // a Secret's data is never read for this, and Git has it encrypted
+		default:
+			a.inputGap(user, "changes", r.key)
 		}
 	}
 }
 
+// dropInput is changeInput for an object that is pruned. An application that cannot do without it only fails.
+func (a applier) dropInput(o *inventory.Object) {
+	if kind := o.GroupKind(); kind != graph.Secret && kind != graph.ConfigMap {
+		return
+	}
+	for _, user := range a.unrenderedUsers(o.Namespace, o.Key()) {
+		if user.ref.Optional && commitOf(a.View).mayDeleteFirst(a.View, user.Object) == "" {
+			a.inputGap(user, "drops", o.Key())
+		}
+	}
+}
+
+func (a applier) inputGap(user inputUser, verb string, input inventory.Key) {
+	name := inventory.Ref{Kind: input.Kind, Namespace: input.Namespace, Name: input.Name}
+	a.Gaps = append(a.Gaps, a.Unmodelled(user.Object, "the commit "+verb+" "+name.String()+", from which "+user.String()+
+		" is rendered, and that may then delete more; give its manifests too, with --each"))
+}
+
+func (a applier) unrenderedUsers(namespace string, input inventory.Key) []inputUser {
+	return slices.DeleteFunc(slices.Clone(a.usersOf(namespace)[input]), func(user inputUser) bool {
+		_, synced := commitOf(a.View).of[user.Object]
+		return synced
+	})
+}
+
 // usersOf indexes the applications of a namespace, or of all, by the objects that they are rendered from.
-func (a applier) usersOf(namespace string) map[inventory.Key][]*inventory.Object {
+func (a applier) usersOf(namespace string) map[inventory.Key][]inputUser {
 	type index struct {
-		users map[inventory.Key][]*inventory.Object
+		users map[inventory.Key][]inputUser
 		reads *controller.Effects
 	}
 	built := controller.Once(a.View, "flux-inputs/"+namespace, nil, func() index {
-		ix := index{map[inventory.Key][]*inventory.Object{}, &controller.Effects{View: a.View}}
+		ix := index{map[inventory.Key][]inputUser{}, &controller.Effects{View: a.View}}
 		for _, kind := range []schema.GroupKind{kustomizationKind, helmReleaseKind} {
 			for o := range a.Inventory.EachOfKind(kind) {
-				if namespace == "" || o.Namespace == namespace {
-					for _, key := range inputsOf(ix.reads, o) {
-						ix.users[key] = append(ix.users[key], o)
-					}
+				if namespace != "" && o.Namespace != namespace {
+					continue
+				}
+				sources, values := inputsOf(ix.reads, o)
+				for _, key := range sources {
+					ix.users[key] = append(ix.users[key], inputUser{Object: o})
+				}
+				for _, ref := range values {
+					key := inventory.Key{GroupKind: schema.GroupKind{Kind: ref.Kind}, Namespace: o.Namespace, Name: ref.Name}
+					ix.users[key] = append(ix.users[key], inputUser{o, ref})
 				}
 			}
-			if namespace == "" && (a.Inventory.Catalog.Resource(kind) != nil || !a.Inventory.Catalog.Discovered) {
+			if namespace == "" {
 				ix.reads.Requires(inventory.Scope{GroupKind: kind})
 			}
 		}
@@ -111,19 +161,14 @@ func (a applier) usersOf(namespace string) map[inventory.Key][]*inventory.Object
 	return built.users
 }
 
-func inputsOf(e *controller.Effects, application *inventory.Object) (keys []inventory.Key) {
-	var configMaps []string
+func inputsOf(e *controller.Effects, application *inventory.Object) (sources []inventory.Key, values []inputRef) {
+	namespace := application.Namespace
 	if application.GroupKind() == kustomizationKind {
 		b, _ := controller.Read(e, buildDetail, application)
-		keys, configMaps = []inventory.Key{b.SourceRef.key(application.Namespace)}, b.ConfigMaps
-	} else {
-		h, _ := controller.Read(e, helmReleaseDetail, application)
-		keys, configMaps = []inventory.Key{h.Spec.ChartRef.key(application.Namespace), h.Spec.Chart.Spec.SourceRef.key(application.Namespace)}, h.ConfigMaps
+		return []inventory.Key{b.SourceRef.key(namespace)}, b.VariablesFrom
 	}
-	for _, name := range configMaps {
-		keys = append(keys, inventory.Key{GroupKind: graph.ConfigMap, Namespace: application.Namespace, Name: name})
-	}
-	return keys
+	h, _ := controller.Read(e, helmReleaseDetail, application)
+	return []inventory.Key{h.Spec.ChartRef.key(namespace), h.Spec.Chart.Spec.SourceRef.key(namespace)}, h.ValuesFrom
 }
 
 // hasVariables reports whether Flux has yet to fill in variables in one of a Kustomization's manifests.

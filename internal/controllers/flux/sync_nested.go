@@ -74,9 +74,9 @@ func (a applier) reconfigure(r rendering, child *inventory.Object) {
 		a.unresolved(r)
 	case synced:
 	case r.key.GroupKind == kustomizationKind:
-		a.reconfigureKustomization(child)
+		a.reconfigureKustomization(r, child)
 	default:
-		a.reconfigureHelmRelease(child)
+		a.reconfigureHelmRelease(r, child)
 	}
 }
 
@@ -85,17 +85,32 @@ func (a applier) unrendered(child *inventory.Object, what string) {
 	a.Gaps = append(a.Gaps, a.Unmodelled(child, "the commit changes the "+what+" of "+child.String()+", which may then delete more; give its manifests too, with --each"))
 }
 
-func (a applier) reconfigureKustomization(child *inventory.Object) {
+// resumes reports whether a manifest ends a suspension. One that says nothing of it leaves what "flux suspend" has set.
+func resumes(r rendering, byHand bool) bool {
+	manifest, _ := inventory.Fields[struct{ Spec struct{ Suspend *bool } }](r.Body) // the API server refuses what this cannot read
+	if suspend := manifest.Spec.Suspend; suspend != nil {
+		return !*suspend
+	}
+	return !byHand
+}
+
+func (a applier) resumed(child *inventory.Object) {
+	a.Gaps = append(a.Gaps, a.Unmodelled(child, "the commit resumes "+child.String()+", which then applies the commits that it missed; give its manifests too, with --each"))
+}
+
+func (a applier) reconfigureKustomization(manifest rendering, child *inventory.Object) {
 	k, collected := controller.Read(a.Effects, kustomizationDetail, child)
 	b, described := controller.Read(a.Effects, buildDetail, child)
 	if !collected || !described {
 		return
 	}
 	next, nextBuild := afterCommit(a.View, child, k, inventory.Fields[kustomization]), afterCommit(a.View, child, b, readBuild)
-	if !next.Spec.Prune {
-		return
-	}
 	switch {
+	case k.Spec.Suspend && resumes(manifest, b.SuspendedByHand):
+		a.resumed(child)
+		return
+	case !next.Spec.Prune:
+		return
 	case b.folder(child.Namespace) != nextBuild.folder(child.Namespace):
 		a.unrendered(child, "source or path")
 		return
@@ -143,7 +158,7 @@ func callOutRename(e *controller.Effects, o *inventory.Object, to inventory.Key)
 	})
 }
 
-func (a applier) reconfigureHelmRelease(child *inventory.Object) {
+func (a applier) reconfigureHelmRelease(manifest rendering, child *inventory.Object) {
 	h, collected := controller.Read(a.Effects, helmReleaseDetail, child)
 	if !collected {
 		return
@@ -155,6 +170,8 @@ func (a applier) reconfigureHelmRelease(child *inventory.Object) {
 	was, is := h.Spec.Chart.Spec, next.Spec.Chart.Spec
 	was.Version, is.Version = cmp.Or(was.Version, "*"), cmp.Or(is.Version, "*")
 	switch {
+	case h.Spec.Suspend && resumes(manifest, h.SuspendedByHand):
+		a.resumed(child)
 	case was != is || h.Spec.ChartRef != next.Spec.ChartRef:
 		a.unrendered(child, "chart")
 	case h.Inputs != next.Inputs:

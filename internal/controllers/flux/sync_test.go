@@ -106,11 +106,14 @@ func TestWhatACommitPrunes(t *testing.T) {
 			spec: "prune: true, targetNamespace: shop", parent: []string{child("child", "prune: true, targetNamespace: store")}, child: []string{same, settings},
 			want: "data:renamed data=deleted settings:renamed settings=deleted",
 		},
-		"child's path changed":         {spec: "prune: true, path: a", parent: []string{child("child", "prune: true, path: b")}, want: "gap"},
-		"variable in a name":           {spec: "prune: true", child: []string{same, strings.Replace(settings, "shop", "'${ns}'", 1)}, want: "settings:renamed settings=unknown gap"},
-		"components":                   {spec: "prune: true, components: [extra]", child: []string{same}, want: "settings=unknown gap"},
-		"child's patch added":          {spec: "prune: true", parent: []string{child("child", "prune: true, patches: [{patch: '$patch: delete'}]")}, want: "gap"},
-		"child's harmless patch added": {spec: "prune: true", parent: []string{child("child", "prune: true, patches: [{patch: 'image: b'}]")}},
+		"child resumed":                     {spec: "suspend: true", parent: []string{child("child", "")}, want: "gap"},
+		"child resumed, with its manifests": {spec: "suspend: true", parent: []string{child("child", "")}, child: []string{same, settings}},
+		"child still suspended":             {spec: "suspend: true", parent: []string{child("child", "suspend: true")}},
+		"child's path changed":              {spec: "prune: true, path: a", parent: []string{child("child", "prune: true, path: b")}, want: "gap"},
+		"variable in a name":                {spec: "prune: true", child: []string{same, strings.Replace(settings, "shop", "'${ns}'", 1)}, want: "settings:renamed settings=unknown gap"},
+		"components":                        {spec: "prune: true, components: [extra]", child: []string{same}, want: "settings=unknown gap"},
+		"child's patch added":               {spec: "prune: true", parent: []string{child("child", "prune: true, patches: [{patch: '$patch: delete'}]")}, want: "gap"},
+		"child's harmless patch added":      {spec: "prune: true", parent: []string{child("child", "prune: true, patches: [{patch: 'image: b'}]")}},
 		"child's variable changed": {
 			spec: "prune: true, postBuild: {substitute: {n: a}}", parent: []string{child("child", "prune: true, postBuild: {substitute: {n: b}}")}, want: "gap",
 		},
@@ -200,6 +203,54 @@ func TestAChangedInputOfAnotherApplicationIsAGap(t *testing.T) {
 		}
 		if got := synced(t, b, addKustomization(b, "apps", "prune: true, postBuild: {}", ""), next...); got != c.want {
 			t.Errorf("%+v: got %q", c, got)
+		}
+	}
+}
+
+func TestWhichValuesOfAnotherApplicationAreAGap(t *testing.T) {
+	const release = "{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: db, namespace: flux}, spec: {valuesFrom: [{%s}]}}"
+	for name, c := range map[string]struct {
+		kind, name, ref         string
+		live, rendered, dropped bool
+		want                    string
+	}{
+		"a Secret":                  {kind: "Secret", name: "values", live: true, rendered: true, want: "gap"},
+		"a Secret with a hash":      {kind: "Secret", name: "values-7g2m5kc9bt", live: true, rendered: true},
+		"a password":                {kind: "Secret", name: "values", ref: "targetPath: auth.rootPassword", live: true, rendered: true},
+		"a switch":                  {kind: "Secret", name: "values", ref: "targetPath: persistence.enabled", live: true, rendered: true, want: "gap"},
+		"a Secret from elsewhere":   {kind: "Secret", name: "values"},
+		"created":                   {kind: "ConfigMap", name: "values", ref: "optional: true", rendered: true, want: "gap"},
+		"dropped":                   {kind: "ConfigMap", name: "values", ref: "optional: true", live: true, want: "values=deleted gap"},
+		"dropped, though required":  {kind: "ConfigMap", name: "values", live: true, want: "values=deleted"},
+		"dropped, with the release": {kind: "ConfigMap", name: "values", ref: "optional: true", live: true, dropped: true, want: "db=deleted values=deleted"},
+	} {
+		b, user := cluster(t), fmt.Sprintf(release, "kind: "+c.kind+", name: "+c.name+", "+c.ref)
+		b.Add("helm.toolkit.fluxcd.io/v2 HelmRelease flux/db", appliedBy("apps", Body(user))...)
+		input, entries := "{apiVersion: v1, kind: "+c.kind+", metadata: {name: "+c.name+", namespace: flux}}", "{id: flux_db_helm.toolkit.fluxcd.io_HelmRelease}"
+		if c.live {
+			b.Add("v1 "+c.kind+" flux/"+c.name, appliedBy("apps", Body(input))...)
+			entries += ", {id: flux_" + c.name + "__" + c.kind + "}"
+		}
+		var next []string
+		if c.rendered {
+			next = append(next, input)
+		}
+		if !c.dropped {
+			next = append(next, user)
+		}
+		if got := synced(t, b, addKustomization(b, "apps", "prune: true", entries), next...); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestASuspensionByHandEndsOnlyIfTheManifestSaysSo(t *testing.T) {
+	for spec, want := range map[string]string{"": "", "suspend: false": "gap"} {
+		b := cluster(t)
+		b.Add(group+"/v1 Kustomization flux/child", appliedBy("parent",
+			Body("{metadata: {managedFields: [{manager: flux, fieldsV1: {'f:spec': {'f:suspend': {}}}}]}, spec: {suspend: true}}"))...)
+		if got := synced(t, b, addKustomization(b, "parent", "", ""), child("child", spec)); got != want {
+			t.Errorf("with the spec {%s}: got %q, want %q", spec, got, want)
 		}
 	}
 }
