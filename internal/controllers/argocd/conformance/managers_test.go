@@ -23,6 +23,7 @@ func betweenManagers(t *testing.T, h *argotest.Host) {
 		"a move by annotation": func(s site) { s.move(byAnnotation.Namespace, "move") },
 		"a copied label":       copiedLabel,
 		"a set and its Pod":    setAndItsPod,
+		"a protected object":   protectedObject,
 	} {
 		t.Run(name, func(t *testing.T) { t.Parallel(); test(site{t, h, map[string]*argotest.Repository{}}) })
 	}
@@ -84,6 +85,16 @@ func (s site) move(home, namespace string) {
 			s.remove(home, name)
 		},
 	})
+}
+
+func protectedObject(s site) {
+	const name = "guarded"
+	managerstest.Guards(managerstest.NewUser(s.t, s.Cluster, name), "applications",
+		func(manifests string) { s.deploy(byAnnotation.Namespace, name, name, manifests) },
+		func(manifests string) {
+			s.repositories[name].Commit(s.t, map[string]string{name: manifests})
+			s.Refresh(s.t, s.Applications(s.t)[name])
+		})
 }
 
 func copiedLabel(s site) {

@@ -11,6 +11,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/managerstest"
 	"github.com/kubectl-owner/kubectl-owner/internal/dev/testcluster"
 	"github.com/kubectl-owner/kubectl-owner/internal/dev/testcluster/fluxtest"
 )
@@ -20,6 +21,7 @@ var faults = map[string]func(*testing.T, *fluxtest.Flux){
 	"a HelmRelease is uninstalled": helmReleaseIsUninstalled,
 	"a mark that kubectl sets":     markSetByKubectl,
 	"a Helm repair under Flux":     helmRepairUnderFlux,
+	"a protected object":           protectedObject,
 }
 
 func configMap(name, annotations string) string {
@@ -146,4 +148,13 @@ func markSetByKubectl(t *testing.T, f *fluxtest.Flux) {
 			t.Errorf("after a reconciliation, the mark of %s is %q", object, got)
 		}
 	}
+}
+
+func protectedObject(t *testing.T, f *fluxtest.Flux) {
+	const name = "fault-guarded"
+	u := managerstest.NewUser(t, f.Cluster, name)
+	commit := func(manifests string) { f.Commit(t, name, map[string]string{"app": manifests}) }
+	commit(configMap("staying", ""))
+	f.Load(t, fluxtest.Kustomization(name, name, "app", "prune: true, targetNamespace: "+name))
+	managerstest.Guards(u, "kustomizations", func(manifests string) { commit(manifests); f.AwaitReady(t, name) }, commit)
 }
