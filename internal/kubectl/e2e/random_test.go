@@ -17,11 +17,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/livetest"
 	"github.com/kubectl-owner/kubectl-owner/internal/dev/testcluster"
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/predict"
-	"github.com/kubectl-owner/kubectl-owner/internal/source/live"
 )
 
 func TestMain(m *testing.M) { testcluster.Main(m) }
@@ -80,7 +80,7 @@ func runBatch(t *testing.T, first, end int, counted *tally) {
 		tr.kubectl(t, slices.Concat([]string{"apply", "-R", "-f", "before/objects", "--validate=false", cache}, tr.applyWith)...)
 	})
 	cluster.Settle(t)
-	before, snapshot := read(t, cluster), filepath.Join(t.TempDir(), "snapshot.json")
+	before, snapshot := livetest.Read(t, cluster), filepath.Join(t.TempDir(), "snapshot.json")
 	must(t, os.WriteFile(snapshot, []byte(reader.Shell(t).Exits(t, 0, "kubectl-owner", "snapshot", "-A").Stdout), 0o600))
 	each(t, trials, func(tr *trial) {
 		tr.code, tr.preview = tr.run(t, "--kubeconfig", reader.Kubeconfig)
@@ -101,7 +101,7 @@ func (counted *tally) compare(t *testing.T, cluster *testcluster.Cluster, before
 	var after *inventory.Inventory
 	testcluster.Eventually(t, func() error {
 		cluster.Settle(t)
-		after = read(t, cluster)
+		after = livetest.Read(t, cluster)
 		return stillThere(trials, after)
 	})
 	announced := map[types.UID]*trial{}
@@ -199,17 +199,6 @@ func (tr *trial) check(t *testing.T, cluster *testcluster.Cluster, counted *tall
 			t.Errorf("%s: the disk of %s is destroyed: %t; the preview exited with %d, and named %v", tr, reached.Object, destroyed, tr.code, tr.preview.Outside)
 		}
 	}
-}
-
-func read(t *testing.T, cluster *testcluster.Cluster) *inventory.Inventory {
-	client, err := live.Connect(cluster.Config, "")
-	must(t, err)
-	inv, err := client.Read(t.Context(), live.Options{})
-	must(t, err)
-	if len(inv.Gaps()) > 0 {
-		t.Fatalf("the cluster was not read whole: %v", inv.Gaps())
-	}
-	return inv
 }
 
 func each(t *testing.T, trials []*trial, do func(*trial)) {

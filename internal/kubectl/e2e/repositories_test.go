@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/livetest"
 	"github.com/kubectl-owner/kubectl-owner/internal/dev/testcluster"
 	"github.com/kubectl-owner/kubectl-owner/internal/dev/testcluster/argotest"
 	"github.com/kubectl-owner/kubectl-owner/internal/dev/testcluster/fluxtest"
@@ -43,7 +44,7 @@ func previewCommit(t *testing.T, cluster *testcluster.Cluster, now, next map[str
 	if same := preview(now); same.code != 0 || len(same.preview.Objects) > 0 {
 		t.Errorf("unchanged renders exit with %d, and reach %v", same.code, same.preview.Objects)
 	}
-	before, dropped := read(t, cluster), preview(next)
+	before, dropped := livetest.Read(t, cluster), preview(next)
 	t.Log(dropped.shell.Run(t, "kubectl-owner", append([]string{"preview"}, dropped.command...)...).Stdout)
 	commit()
 	var counted tally

@@ -17,6 +17,7 @@ import (
 
 	"github.com/kubectl-owner/kubectl-owner/internal/change"
 	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/livetest"
 	"github.com/kubectl-owner/kubectl-owner/internal/dev/testcluster"
 	"github.com/kubectl-owner/kubectl-owner/internal/engine"
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
@@ -25,7 +26,6 @@ import (
 	"github.com/kubectl-owner/kubectl-owner/internal/plan"
 	"github.com/kubectl-owner/kubectl-owner/internal/predict"
 	"github.com/kubectl-owner/kubectl-owner/internal/protect"
-	"github.com/kubectl-owner/kubectl-owner/internal/source/live"
 )
 
 // quickCases are enough for some protections to share a policy. None can lose its namespace, which takes long to go.
@@ -149,13 +149,7 @@ var caseName = regexp.MustCompile(`^(?:widgets\.)?(case-\d+)`)
 
 // read also sorts the objects into their cases, in an order that random names hardly change.
 func read(t *testing.T, cluster *testcluster.Cluster) (*inventory.Inventory, map[string][]*inventory.Object) {
-	client, err := live.Connect(cluster.Config, "")
-	must(t, err)
-	inv, err := client.Read(t.Context(), live.Options{Needs: predict.SnapshotNeeds})
-	must(t, err)
-	if len(inv.Gaps()) > 0 {
-		t.Fatalf("the cluster was not read whole: %v", inv.Gaps())
-	}
+	inv := livetest.Read(t, cluster, predict.SnapshotNeeds...)
 	members, names := map[string][]*inventory.Object{}, map[*inventory.Object]string{}
 	for _, o := range inv.Objects() {
 		namespace := o.Namespace

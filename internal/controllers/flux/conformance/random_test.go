@@ -22,10 +22,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/livetest"
 	"github.com/kubectl-owner/kubectl-owner/internal/dev/testcluster"
 	"github.com/kubectl-owner/kubectl-owner/internal/dev/testcluster/fluxtest"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
-	"github.com/kubectl-owner/kubectl-owner/internal/source/live"
 )
 
 var (
@@ -133,7 +133,7 @@ func try(t *testing.T, f *fluxtest.Flux, trials []*trial) {
 	}
 	f.Settle(t)
 	progress("settled")
-	before := read(t, f)
+	before := livetest.Read(t, f.Cluster)
 	shell := f.Shell(t)
 	for _, c := range trials {
 		if c.syncs {
@@ -148,18 +148,7 @@ func try(t *testing.T, f *fluxtest.Flux, trials []*trial) {
 	}
 	f.Settle(t)
 	progress("done")
-	judge(t, trials, before, read(t, f))
-}
-
-func read(t *testing.T, f *fluxtest.Flux) *inventory.Inventory {
-	client, err := live.Connect(f.Config, "")
-	must(t, err)
-	inv, err := client.Read(t.Context(), live.Options{})
-	must(t, err)
-	if len(inv.Gaps()) > 0 {
-		t.Fatalf("the cluster was not read whole: %v", inv.Gaps())
-	}
-	return inv
+	judge(t, trials, before, livetest.Read(t, f.Cluster))
 }
 
 func judge(t *testing.T, trials []*trial, before, after *inventory.Inventory) {

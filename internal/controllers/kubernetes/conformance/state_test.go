@@ -10,10 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/dev/livetest"
 	"github.com/kubectl-owner/kubectl-owner/internal/dev/testcluster"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/predict"
-	"github.com/kubectl-owner/kubectl-owner/internal/source/live"
 )
 
 // A state is the cluster at one moment.
@@ -45,13 +45,7 @@ var kindsWithBodies = []schema.GroupKind{
 }
 
 func readState(t *testing.T, cluster *testcluster.Cluster) *state {
-	client, err := live.Connect(cluster.Config, "")
-	must(t, err)
-	inv, err := client.Read(t.Context(), live.Options{Needs: predict.SnapshotNeeds})
-	must(t, err)
-	if len(inv.Gaps()) > 0 {
-		t.Fatalf("the cluster was not read whole: %v", inv.Gaps())
-	}
+	inv := livetest.Read(t, cluster, predict.SnapshotNeeds...)
 	s := &state{Inventory: inv, bodies: map[types.UID]body{}, members: map[string][]*inventory.Object{}}
 	for _, kind := range kindsWithBodies {
 		if resource := inv.Catalog.Resource(kind); resource != nil {
