@@ -96,7 +96,7 @@ func (p *Prediction) outageOf(operator *controller.Operator) *Outage {
 	if w, _ := operators.WorkloadDetail.Of(first); w.ScaledDown {
 		return &Outage{its + ", is scaled to 0", graph.Remedy{
 			Advice:  "Start the operator, unless it was stopped on purpose. It then does its clean-up for all that is terminating.",
-			Command: text.Command(slices.Concat([]string{"kubectl", "scale"}, first.Ref().Args(), []string{"--replicas=1"})...),
+			Command: controller.ScaleUp(first),
 		}}
 	}
 	return &Outage{its + ", has no Pod that is ready", graph.Remedy{

@@ -50,6 +50,10 @@ func describeEdit(edit plan.Edit) (field string, before, after []string) {
 			return []string{key + "(the " + which + " value, not shown)"}
 		case isPair:
 			return []string{key + string(value)}
+		case path[0] == "finalizers": // as YAML, a removed one would read "- - name"
+			var names []string
+			_ = json.Unmarshal(value, &names) // the API server allows only strings
+			return names
 		default:
 			return yamlLines(value)
 		}

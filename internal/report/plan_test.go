@@ -58,3 +58,11 @@ func TestDiffFoldsAlikeChangesButNamesEveryIrreversibleOne(t *testing.T) {
 		}
 	}
 }
+
+func TestDiffShowsAFinalizerOnALine(t *testing.T) {
+	var p plan.Plan
+	p.Patch(inventorytest.Cluster(t).Add("v1 ConfigMap shop/a", inventorytest.Terminating("x.io/hold", "x.io/stay")), "why").RemoveFinalizer("x.io/hold")
+	if got, want := diffOf(&p, false), "  finalizers:\n  - x.io/hold\n    x.io/stay\n"; !strings.Contains(got, want) {
+		t.Errorf("want %q in:\n%s", want, got)
+	}
+}

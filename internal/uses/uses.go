@@ -1,6 +1,6 @@
 // Package uses says which other objects a workload, an Ingress, a Gateway, a route or a role binding names in its
 // spec. Using is not owning: nothing here is deleted with what it uses, it only stops working. It does no I/O, and
-// imports only the values.
+// imports only graph and the values.
 package uses
 
 import (

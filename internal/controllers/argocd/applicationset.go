@@ -262,7 +262,9 @@ func describeSet(e *controller.Effects, set *inventory.Object) controller.Applic
 	}
 	for o, w := range workloadsIn(e, set.Namespace, "applicationset-controller") {
 		if w.Stopped && set.Terminating() && set.HasFinalizer(resourcesFinalizer) {
-			described.Stalled = append(described.Stalled, controller.Stall{Reason: "the ApplicationSet controller, " + o.String() + ", has no replicas", Advice: "Scale it up."})
+			described.Stalled = append(described.Stalled, controller.Stall{
+				Reason: "the ApplicationSet controller, " + o.String() + ", has no replicas", Advice: "Scale it up.", Remedy: controller.ScaleUp(o),
+			})
 		}
 	}
 	return described

@@ -52,7 +52,7 @@ func (a *application) stalls(e *controller.Effects, members []member) (stalls []
 	}
 	const resumes = " Argo CD then carries on with the deletion."
 	if stopped := a.argo.stopped; stopped != nil {
-		add("Argo CD's application controller, "+stopped.String()+", has no replicas", "Scale it up."+resumes, "")
+		add("Argo CD's application controller, "+stopped.String()+", has no replicas", "Scale it up."+resumes, controller.ScaleUp(stopped))
 	}
 	if a.project.missing {
 		add("its AppProject, "+a.project.name+", does not exist", "Create the project again."+resumes, "")

@@ -1,6 +1,11 @@
 package controller
 
-import "github.com/kubectl-owner/kubectl-owner/internal/inventory"
+import (
+	"slices"
+
+	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
+	"github.com/kubectl-owner/kubectl-owner/internal/text"
+)
 
 // Application is what a GitOps controller keeps for one of its objects, such as a Kustomization.
 type Application struct {
@@ -50,4 +55,9 @@ type Stall struct {
 // Names reports whether the manager, as a mark names it, can be that object. A mark may leave the namespace out.
 func (m Manager) Names(o *inventory.Object) bool {
 	return m.Kind == o.Type.Kind && m.Name == o.Name && (m.Namespace == "" || m.Namespace == o.Namespace)
+}
+
+// ScaleUp is the command that starts a controller whose workload has no replicas.
+func ScaleUp(workload *inventory.Object) string {
+	return text.Command(slices.Concat([]string{"kubectl", "scale"}, workload.Ref().Args(), []string{"--replicas=1"})...)
 }

@@ -89,9 +89,14 @@ func stopped(e *controller.Effects, program string) []controller.Stall {
 	}) {
 		return nil
 	}
+	remedy := text.Command(append([]string{"kubectl", "describe"}, found[0].Ref().Args()...)...)
+	if installed, _ := installationDetail.Of(found[0]); installed.ScaledDown {
+		remedy = controller.ScaleUp(found[0])
+	}
 	return []controller.Stall{{
 		Reason: found[0].String() + " has no available replica, and only it removes the finalizer",
 		Advice: "Get it running again. It then finishes the deletion, with all that follows from that.",
+		Remedy: remedy,
 	}}
 }
 

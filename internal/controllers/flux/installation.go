@@ -21,8 +21,9 @@ const (
 type installation struct {
 	// Tag is that of its image, if it has one.
 	Tag string `json:"tag,omitempty"`
-	// Stopped says that no replica of it is available.
-	Stopped bool `json:"stopped,omitempty"`
+	// Stopped says that no replica of it is available, and ScaledDown that none is wanted.
+	Stopped    bool `json:"stopped,omitempty"`
+	ScaledDown bool `json:"scaledDown,omitempty"`
 }
 
 var installationDetail = inventory.NewDetail(inventory.Need{
@@ -43,6 +44,7 @@ func programOf(deployment *inventory.Object) string {
 func readInstallation(body []byte) (installation, error) {
 	var deployment struct {
 		Spec struct {
+			Replicas *int32
 			Template struct {
 				Spec struct{ Containers []struct{ Image string } }
 			}
@@ -50,7 +52,7 @@ func readInstallation(body []byte) (installation, error) {
 		Status struct{ AvailableReplicas int }
 	}
 	err := inventory.Decode(body, &deployment)
-	found := installation{Stopped: deployment.Status.AvailableReplicas == 0}
+	found := installation{Stopped: deployment.Status.AvailableReplicas == 0, ScaledDown: deployment.Spec.Replicas != nil && *deployment.Spec.Replicas == 0}
 	for _, container := range deployment.Spec.Template.Spec.Containers {
 		image, _, _ := strings.Cut(container.Image, "@")
 		name, tag, _ := strings.Cut(image[strings.LastIndex(image, "/")+1:], ":")
