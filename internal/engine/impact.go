@@ -71,19 +71,21 @@ func (s Scope) selectInOrder(inv *inventory.Inventory, ignoreNotFound bool) (sel
 			o, err := target.Find(inv, s.Namespace)
 			if err == nil {
 				selected.Keys = append(selected.Keys, o.Key())
-			} else if !ignoreNotFound || !errors.Is(err, inventory.ErrNotFound) {
+				continue
+			}
+			if !ignoreNotFound || !errors.Is(err, inventory.ErrNotFound) {
 				return selected, err
 			}
-			continue
 		}
 		kinds, err := selection.ResolveKinds(inv, target.Type)
 		if err != nil {
 			return selected, err
 		}
 		for _, kind := range kinds {
+			// A name that was not found is absent only if its kind was read whole.
 			selected.Among = append(selected.Among, inventory.Scope{GroupKind: kind, Namespace: s.Namespace})
 			for _, o := range inv.OfKind(kind) {
-				if (s.Namespace == "" || o.Namespace == "" || o.Namespace == s.Namespace) && s.Labels.Matches(o.Labels) {
+				if target.Name == "" && (s.Namespace == "" || o.Namespace == "" || o.Namespace == s.Namespace) && s.Labels.Matches(o.Labels) {
 					selected.Keys = append(selected.Keys, o.Key())
 				}
 			}

@@ -44,7 +44,7 @@ func (o Options) Resolve(inv *inventory.Inventory) (*Policy, error) {
 	p := &Policy{allowDataLoss: o.AllowDataLoss, maxDeletions: o.MaxDeletions}
 	for _, word := range o.Protect {
 		kinds, err := selection.ResolveKinds(inv, word)
-		if err != nil {
+		if err != nil && !selection.IsBuiltIn(word) {
 			return nil, fmt.Errorf("--protect: %w", err)
 		}
 		p.protected = append(p.protected, kinds...)

@@ -82,6 +82,9 @@ func (g *Graph) Unread(resource, namespace string) inventory.Gap {
 	gap := inventory.Gap{Resource: resource, Namespace: namespace, Reason: inventory.NotCollected, Message: "not read, and the deletion may reach there"}
 	if !g.inv.Catalog.Discovered {
 		gap.Reason, gap.Message = inventory.NotInDump, "the dump may lack objects that the deletion reaches; if it holds all, pass --complete"
+		if g.inv.Complete && resource != "*" {
+			gap.Message = "the dump has none of these; add them to it, or use a snapshot, which shows that there are none"
+		}
 	}
 	return g.recorded(gap)
 }

@@ -2,6 +2,7 @@ package kubectl
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
@@ -85,7 +86,7 @@ func (a Apply) replaces(r *Requests, manifest controller.Manifest) bool {
 		r.gap(o.Key(), "--force deletes an object whose immutable fields change, and those were not read")
 		return false
 	}
-	field, certain := f.Live.Changed(kind, manifest.Body), true
+	field, certain := cmp.Or(f.Live.Changed(kind, manifest.Body), f.Live.Cleared(kind, manifest.Body)), true
 	if field == "" {
 		// A field that is dropped may go back to the value that it has.
 		field, certain = f.Applied.Dropped(kind, manifest.Body), false
@@ -98,6 +99,7 @@ func (a Apply) replaces(r *Requests, manifest controller.Manifest) bool {
 	}
 	deletes, verb := graph.Delete{Object: o, Policy: a.Cascade}, " is"
 	if certain {
+		deletes.Reason = "--force deletes it, since its " + field + " changes"
 		r.Deletes = append(r.Deletes, deletes)
 	} else {
 		verb = " may be"

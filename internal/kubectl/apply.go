@@ -57,7 +57,8 @@ func (a Apply) Requests(inv *inventory.Inventory) (r *Requests, err error) {
 	}
 	for _, o := range candidates {
 		if _, listed := last[o.Key()]; !listed {
-			last[o.Key()], r.Deletes = -1, append(r.Deletes, graph.Delete{Object: o, Policy: a.Cascade})
+			last[o.Key()] = -1
+			r.Deletes = append(r.Deletes, graph.Delete{Object: o, Policy: a.Cascade, Reason: "--prune deletes it, since it is not in the manifests"})
 		}
 	}
 	return r, err

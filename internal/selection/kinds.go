@@ -20,7 +20,7 @@ var builtInShortNames = map[string]string{
 	"StatefulSet.apps": "sts", "CronJob.batch": "cj", "HorizontalPodAutoscaler.autoscaling": "hpa",
 	"Ingress.networking.k8s.io": "ing", "NetworkPolicy.networking.k8s.io": "netpol",
 	"PodDisruptionBudget.policy": "pdb", "StorageClass.storage.k8s.io": "sc",
-	"CustomResourceDefinition.apiextensions.k8s.io": "crd",
+	"CustomResourceDefinition.apiextensions.k8s.io": "crd", "Secret": "", "Job.batch": "",
 }
 
 // ResolveKinds finds what a type means as kubectl takes it: a plural, a kind or
@@ -55,6 +55,17 @@ func ResolveKinds(inv *inventory.Inventory, word string) ([]schema.GroupKind, er
 	default:
 		return nil, fmt.Errorf("the dump holds no objects of type %q", word)
 	}
+}
+
+// IsBuiltIn reports whether the word names one of the commonest kinds, which a dump need not hold for it to be no mistake.
+func IsBuiltIn(word string) bool {
+	for kind, short := range builtInShortNames {
+		plural, singular := meta.UnsafeGuessKindToResource(schema.ParseGroupKind(kind).WithVersion(""))
+		if word != "" && slices.Contains([]string{short, plural.Resource, singular.Resource}, strings.ToLower(word)) {
+			return true
+		}
+	}
+	return false
 }
 
 func sameGroup(group, typed string) bool { return group == typed }

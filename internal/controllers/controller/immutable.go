@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"hash/crc32"
 	"maps"
 	"slices"
 	"strconv"
@@ -98,6 +99,7 @@ var closedFields = []string{"matchLabels", "parameters", "data", "binaryData", "
 // immutableValues flattens the kind's immutable fields. The length of each list and closed map is a value too.
 func immutableValues(kind schema.GroupKind, body []byte) map[string]string {
 	values := map[string]string{}
+	var variables uint16
 	var flatten func(path, name string, value json.RawMessage)
 	flatten = func(path, name string, value json.RawMessage) {
 		var items []json.RawMessage
@@ -118,7 +120,9 @@ func immutableValues(kind schema.GroupKind, body []byte) map[string]string {
 			for i, item := range items {
 				flatten(path+"["+strconv.Itoa(i)+"]", "", item)
 			}
-		case name == "value": // of a variable, which can be a password
+		case name == "value" && string(value) != `""`:
+			// A variable can be a password, so all of them share 16 bits: enough to see a change, and too few to tell a value by.
+			variables ^= uint16(crc32.ChecksumIEEE([]byte(path + Digest([]byte(value)))))
 		case strings.Contains(path, ".resources.") && json.Unmarshal(value, &quantity) == nil:
 			values[path] = strconv.FormatInt(quantity.MilliValue(), 10)
 		case name == "storageClassName" || string(value) != `""` && string(value) != "false" && string(value) != "0":
@@ -134,7 +138,9 @@ func immutableValues(kind schema.GroupKind, body []byte) map[string]string {
 			}
 			value, above = levels[above][name], above+"."+name
 		}
-		flatten(path, name, value)
+		if flatten(path, name, value); variables != 0 {
+			values[path+".variables"], variables = strconv.Itoa(int(variables)), 0
+		}
 	}
 	return values
 }
@@ -178,6 +184,18 @@ func (i Immutable) Dropped(kind schema.GroupKind, manifest []byte) string {
 		}
 	}
 	return ""
+}
+
+// Cleared names an immutable field that the manifest sets to null or to "", which a patch takes as removing it. It is "" if there is none.
+func (i Immutable) Cleared(kind schema.GroupKind, manifest []byte) string {
+	cleared := slices.DeleteFunc(slices.Clone(immutableFields[kind]), func(field string) bool {
+		value := json.RawMessage(manifest)
+		for name := range strings.SplitSeq(field, ".") {
+			value = fieldsOf(value)[name]
+		}
+		return string(value) != "null" && string(value) != `""` || field == "spec.clusterIP" // which the server puts back
+	})
+	return i.Unset(kind, cleared, manifest)
 }
 
 // defaultValues are what the server gives an immutable field that is left out.

@@ -139,8 +139,21 @@ func (c setClaim) foreign(g *graph.Graph, refs []metav1.OwnerReference) (others 
 // statefulSetDeleted has the two races between a delete and the controller, which keeps giving the claims their reference.
 func statefulSetDeleted(e *controller.Effects, set *inventory.Object) {
 	if set.GroupKind() == controller.StatefulSet && !set.Terminating() {
+		requireClaims(e, set, func(spec controller.Spec) *string { return spec.WhenDeleted })
 		adoptClaims(e, set)
 		readoptOrphans(e, set)
+	}
+}
+
+// requireClaims leaves a gap if that policy of the set deletes its claims, and those were not read, as in a dump of workloads alone.
+func requireClaims(e *controller.Effects, set *inventory.Object, policy func(controller.Spec) *string) {
+	claims := inventory.Scope{GroupKind: graph.Claim, Namespace: set.Namespace}
+	if e.Inventory.Covers(claims) {
+		return
+	}
+	templates, _ := controller.Read(e, ClaimTemplatesDetail, set)
+	if spec, _ := e.SpecIf(len(templates) > 0, set); len(templates) > 0 && *policy(spec) == controller.Delete {
+		e.Requires(claims)
 	}
 }
 
@@ -201,6 +214,7 @@ func statefulSetUpdated(e *controller.Effects, set *inventory.Object) {
 	if *spec.WhenScaled != controller.Delete {
 		return
 	}
+	requireClaims(e, set, func(spec controller.Spec) *string { return spec.WhenScaled })
 	live, _ := controller.SpecDetail.Of(set)
 	policy := "the whenScaled policy of " + set.String() + " is Delete"
 	for _, claim := range claimsOf(e, set) {

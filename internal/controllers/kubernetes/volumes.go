@@ -1,6 +1,8 @@
 package kubernetes
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
@@ -12,9 +14,11 @@ const provisionerFinalizer = "external-provisioner.volume.kubernetes.io/finalize
 
 // volumeBinder stands for a CSI driver's provisioner too, to which the binder leaves the reclaiming.
 var volumeBinder = controller.Controller{
-	Name: "persistentvolume-binder", Details: []inventory.Need{ClaimDetail.Need}, Kinds: kinds(graph.Claim, graph.Volume),
+	Name: "persistentvolume-binder", Details: []inventory.Need{ClaimDetail.Need}, Kinds: kinds(graph.Claim, graph.Volume, graph.Namespace),
 	Effects: func(e *controller.Effects, o *inventory.Object) {
-		if o.GroupKind() == graph.Volume {
+		if o.GroupKind() == graph.Namespace {
+			requireNamedClaims(e, o)
+		} else if o.GroupKind() == graph.Volume {
 			e.Explains("kubernetes.io/pv-controller", provisionerFinalizer)
 		} else if volume := volumeOf(e, o); reclaimPolicy(e, volume) == corev1.PersistentVolumeReclaimDelete {
 			e.Delete(graph.Cleanup{
@@ -36,10 +40,31 @@ var volumeBinder = controller.Controller{
 	Describe: func(e *controller.Effects, outcomes controller.Outcomes, o *inventory.Object) {
 		if o.GroupKind() == graph.Claim {
 			describeClaim(e, o)
-		} else {
+		} else if o.GroupKind() == graph.Volume {
 			describeVolume(e, outcomes, o)
 		}
 	},
+}
+
+// requireNamedClaims leaves a gap if a namespace's claims were not read, though a volume or a workload shows that it has some.
+func requireNamedClaims(e *controller.Effects, namespace *inventory.Object) {
+	claims := inventory.Scope{GroupKind: graph.Claim, Namespace: namespace.Name}
+	if e.Inventory.Covers(claims) {
+		return
+	}
+	named := slices.ContainsFunc(e.Inventory.OfKind(graph.Volume), func(volume *inventory.Object) bool {
+		facts, _ := graph.VolumeDetail.Of(volume)
+		return facts.Spec.Claim != nil && facts.Spec.Claim.Namespace == namespace.Name && facts.Status.Phase != corev1.VolumeReleased
+	})
+	if named || slices.ContainsFunc(e.Graph.Contents(namespace), mountsClaims) {
+		e.Requires(claims)
+	}
+}
+
+func mountsClaims(o *inventory.Object) bool {
+	pod, _ := graph.PodDetail.Of(o)
+	spec, _ := controller.SpecDetail.Of(o)
+	return len(pod.Claims) > 0 || spec.MountsClaims
 }
 
 // ClaimFacts is what a claim is bound to.

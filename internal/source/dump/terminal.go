@@ -10,11 +10,12 @@ import (
 
 // Output that is saved with 2>&1, or copied from a terminal, has lines between its documents that are no part of them.
 var (
-	remarkLabels = []string{"Warning", "WARNING", "warning", "Pulled", "Digest"}
-	remarkLine   = regexp.MustCompile(`^(No resources found|level=(INFO|WARN) |[IWE]\d{4} \d\d:\d\d:\d\d|` + "```)")
-	commandLine  = regexp.MustCompile(`^([^"'{}]*[$#%>+❯] +|➜[^"'{}]* )?(sudo )?(kubectl|k|oc|helm|kustomize|cat)(\.exe)? `)
-	barePrompt   = regexp.MustCompile(`^(\(\S+\) )?(\[?[\w.-]+@[^"']+[$#%]|PS [^"']*>|[$%❯])\s*$`)
-	failureLine  = regexp.MustCompile(`^(Error from server|Unable to connect to the server|The connection to the server)`)
+	failureLabels = []string{"Error", "error", "ERROR", "panic"}
+	remarkLabels  = []string{"Warning", "WARNING", "warning", "Pulled", "Digest"}
+	remarkLine    = regexp.MustCompile(`^(No resources found|level=(INFO|WARN) |[IWE]\d{4} \d\d:\d\d:\d\d|` + "```)")
+	commandLine   = regexp.MustCompile(`^([^"'{}]*[$#%>+❯] +|➜[^"'{}]* )?(sudo )?(kubectl|k|oc|helm|kustomize|cat)(\.exe)? `)
+	barePrompt    = regexp.MustCompile(`^(\(\S+\) )?(\[?[\w.-]+@[^"']+[$#%]|PS [^"']*>|[$%❯])\s*$`)
+	failureLine   = regexp.MustCompile(`^(Error from server|Unable to connect to the server|The connection to the server|✗ |FATA\[|level=(ERROR|fatal) )`)
 )
 
 var errCommandFailed = errors.New("this line is an error from the command that wrote the file, so objects may be missing: " +
@@ -26,7 +27,7 @@ func terminalLine(line []byte) (bool, error) {
 		return false, nil
 	}
 	switch field := fieldName(line); {
-	case string(field) == "Error", string(field) == "error", field == nil && failureLine.Match(line):
+	case slices.Contains(failureLabels, string(field)), field == nil && failureLine.Match(line):
 		return true, errCommandFailed
 	case field != nil:
 		return slices.Contains(remarkLabels, string(field)) || bytes.Contains(field, []byte(".go:")), nil

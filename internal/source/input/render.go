@@ -28,7 +28,7 @@ type Render struct {
 
 // Name is that of the render's file or folder, without an extension.
 func (r Render) Name() string {
-	name := filepath.Base(r.Path)
+	name := strings.TrimSuffix(filepath.Base(r.Path), ".gz")
 	if isManifestFile(name) {
 		return strings.TrimSuffix(name, filepath.Ext(name))
 	}
@@ -36,7 +36,7 @@ func (r Render) Name() string {
 }
 
 func isManifestFile(name string) bool {
-	return slices.Contains(resource.FileExtensions, strings.ToLower(filepath.Ext(name)))
+	return slices.Contains(resource.FileExtensions, strings.ToLower(filepath.Ext(strings.TrimSuffix(name, ".gz"))))
 }
 
 // Render reads the files as one render, and folders to any depth. It refuses one that is cut short or, unless that is allowed, empty.
@@ -74,14 +74,13 @@ func (f Files) EachRender(allowEmpty bool) (renders []Render, err error) {
 		}
 		before := len(renders)
 		for _, entry := range entries {
-			path := filepath.Join(folder, entry.Name())
-			if strings.HasPrefix(entry.Name(), ".") || !isFolder(path) && !isManifestFile(path) {
-				continue
+			// Passing over any other file would take its application not to change.
+			if name := entry.Name(); !strings.HasPrefix(name, ".") && filepath.Ext(name) != ".md" {
+				renders = append(renders, Render{Path: filepath.Join(folder, name)})
 			}
-			renders = append(renders, Render{Path: path})
 		}
 		if len(renders) == before {
-			return nil, fmt.Errorf("%s holds no folder, and no .yaml, .yml or .json file; did the render fail?", dump.Name(folder))
+			return nil, fmt.Errorf("%s holds no file or folder; did the render fail?", dump.Name(folder))
 		}
 	}
 	failures := make([]error, len(renders))
@@ -131,30 +130,43 @@ func (f Files) rendered(path string, allowEmpty bool) ([]dump.Document, error) {
 	return documents, checkWhole(documents[len(documents)-1])
 }
 
-// renderedFolder lets a file end without a line break, since people write some of these by hand.
-func renderedFolder(folder string, allowEmpty bool) ([]dump.Document, error) {
-	documents, err := walk(nil, folder)
-	fileOf := func(i int) string {
-		file, _, _ := strings.Cut(documents[i].Place, ", document ")
-		return file
-	}
-	for i := range documents {
-		if err == nil && (i == len(documents)-1 || fileOf(i) != fileOf(i+1)) {
-			err = checkWhole(documents[i])
-		}
-	}
-	if err != nil || allowEmpty {
-		return documents, err
-	}
-	return documents, filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() || !isManifestFile(path) {
+// renderedFolder reads each manifest as a file that was named, so that one which a renderer left broken is an error.
+// It lets a file end without a line break, since people write some of these by hand.
+func renderedFolder(folder string, allowEmpty bool) (documents []dump.Document, err error) {
+	root := folder + string(filepath.Separator) // which follows a link to it
+	err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
 			return err
+		case entry.IsDir() && path != root && strings.HasPrefix(entry.Name(), "."):
+			return fs.SkipDir
+		case entry.IsDir() || strings.HasPrefix(entry.Name(), "."):
+			return nil
+		case describesBuild(path):
+			return fmt.Errorf("%s has a %s, so it is a source and not a render: give what it builds to, or for Kustomize use -k",
+				dump.Name(filepath.Dir(path)), entry.Name())
+		case !isManifestFile(path) && !isFolder(path):
+			return nil
 		}
-		if info, err := os.Stat(path); err == nil && info.Size() == 0 {
+		more, err := walk(nil, path)
+		if documents = append(documents, more...); len(more) > 0 && err == nil {
+			return checkWhole(more[len(more)-1])
+		}
+		if info, errStat := os.Stat(path); errStat == nil && info.Size() == 0 && !allowEmpty {
 			return errEmpty(path)
 		}
-		return nil
+		return err
 	})
+	return documents, err
+}
+
+// describesBuild holds for Kustomize's and Helm's own files. A manifest that only has such a name, as Flux's may, is an object.
+func describesBuild(path string) bool {
+	if !slices.Contains([]string{"kustomization.yaml", "kustomization.yml", "Kustomization", "Chart.yaml"}, filepath.Base(path)) {
+		return false
+	}
+	documents, _ := walk(nil, path) // one that cannot be read is no object
+	return len(documents) == 0 || documents[0].Object.Type.Group == "kustomize.config.k8s.io"
 }
 
 // ending remembers how a stream starts and ends.
