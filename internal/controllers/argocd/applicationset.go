@@ -27,8 +27,18 @@ type setFacts struct {
 	// ReadsGit says that a generator makes an Application for each folder or file of a repository.
 	ReadsGit bool `json:"readsGit,omitempty"`
 	// Listed has a digest for each Application's name, if plain lists are its only generators.
-	Listed map[string]string `json:"listed"`
+	Listed map[string]listedElement `json:"listed"`
+	// Destination is a digest of where the template sends an Application.
+	Destination string `json:"destination"`
 }
+
+// listedElement has digests of an element's values, and of the destination that they give its Application.
+type listedElement struct {
+	Values      string `json:"values"`
+	Destination string `json:"destination"`
+}
+
+func (f setFacts) lists(name string) bool { return f.Listed[name] != listedElement{} }
 
 var setDetail = inventory.NewDetail(inventory.Need{Name: "argocd-applicationset", Kinds: []schema.GroupKind{setKind}}, readSet)
 
@@ -54,11 +64,12 @@ func readSet(body []byte) (setFacts, error) {
 	sources, _ := inventory.Fields[sourceFields](spec.Template.Spec) // only for show
 	facts := setFacts{
 		Policy: spec.SyncPolicy.ApplicationsSync, Preserve: spec.SyncPolicy.PreserveResourcesOnDeletion, Sources: sources.list(),
-		Generators: digest(append(spec.Generators, []byte(strconv.Quote(spec.Template.Metadata.Name)))...), Template: digest(spec.Template.Spec, spec.TemplatePatch),
+		Generators: controller.SpecDigest(append(spec.Generators, []byte(strconv.Quote(spec.Template.Metadata.Name)))...), Template: controller.SpecDigest(spec.Template.Spec, spec.TemplatePatch),
 	}
 	facts.ReadsGit = slices.ContainsFunc(spec.Generators, func(generator json.RawMessage) bool { return gitGenerator.Match(generator) })
-	if spec.TemplatePatch == nil {
-		facts.Listed = listedNames(spec.Template.Metadata.Name, spec.Generators)
+	template, _ := inventory.Fields[struct{ Destination json.RawMessage }](spec.Template.Spec) // one that is absent has none
+	if facts.Destination = controller.SpecDigest(template.Destination, spec.TemplatePatch); spec.TemplatePatch == nil {
+		facts.Listed = listedNames(spec.Template.Metadata.Name, template.Destination, spec.Generators)
 	}
 	return facts, nil
 }
@@ -69,32 +80,41 @@ var gitGenerator = regexp.MustCompile(`"git"\s*:\s*\{`)
 var parameter = regexp.MustCompile(`{{ *\.?([\w-]+) *}}`)
 
 // listedNames fills the template's name in for each element of some list generators. It returns nil for anything more involved.
-func listedNames(template string, generators []json.RawMessage) map[string]string {
-	names := map[string]string{}
+func listedNames(template string, destination json.RawMessage, generators []json.RawMessage) map[string]listedElement {
+	names := map[string]listedElement{}
 	for _, written := range generators {
 		generator, err := inventory.Fields[struct {
 			List struct{ Elements []map[string]json.RawMessage }
 		}](written)
 		plain, _ := json.Marshal(map[string]map[string][]map[string]json.RawMessage{"list": {"elements": generator.List.Elements}})
-		if err != nil || generator.List.Elements == nil || digest(plain) != digest(written) {
+		if err != nil || generator.List.Elements == nil || controller.SpecDigest(plain) != controller.SpecDigest(written) {
 			return nil
 		}
 		for _, element := range generator.List.Elements {
-			name := parameter.ReplaceAllStringFunc(template, func(reference string) string {
-				value, err := inventory.Fields[string](element[parameter.FindStringSubmatch(reference)[1]])
-				if err != nil {
-					return reference
-				}
-				return value
-			})
+			name := fillIn(template, element)
 			if strings.Contains(name, "{{") {
 				return nil
 			}
 			values, _ := json.Marshal(element) // it was decoded from JSON
-			names[name] = digest(values)
+			// Any of the values may go into a destination that is more than plain parameters.
+			placed := values
+			if filled := fillIn(string(destination), element); !strings.Contains(filled, "{{") && json.Valid([]byte(filled)) {
+				placed = []byte(filled)
+			}
+			names[name] = listedElement{controller.SpecDigest(values), controller.SpecDigest(placed)}
 		}
 	}
 	return names
+}
+
+func fillIn(template string, element map[string]json.RawMessage) string {
+	return parameter.ReplaceAllStringFunc(template, func(reference string) string {
+		value, err := inventory.Fields[string](element[parameter.FindStringSubmatch(reference)[1]])
+		if err != nil {
+			return reference
+		}
+		return value
+	})
 }
 
 // setPolicy is the ApplicationSet controller's policy, and whether a set may override it, as one place gives them.
@@ -240,14 +260,18 @@ func setRewritten(e *controller.Effects, set *inventory.Object, manifest control
 	}
 	switch {
 	case is.Listed != nil:
-		dropApplications(e, set, is, func(name string) bool { return is.Listed[name] != "" })
+		dropApplications(e, set, is, is.lists)
 	case is.Generators != was.Generators || allowsDeletes(is.Policy) && !allowsDeletes(was.Policy):
 		e.Gaps = append(e.Gaps, e.Unmodelled(set, "the sync changes the generators or the policy of "+set.String()+", whose new Applications were not given"))
 		return
 	}
 	for _, app := range generated(e, set) {
-		dropped := is.Listed != nil && is.Listed[app.Name] == ""
-		if !dropped && !isSynced(e, app) && (is.Template != was.Template || is.Listed[app.Name] != was.Listed[app.Name]) {
+		switch {
+		case is.Listed != nil && !is.lists(app.Name):
+		case isSynced(e, app) && (is.Destination != was.Destination || was.lists(app.Name) && is.Listed[app.Name].Destination != was.Listed[app.Name].Destination):
+			// Its own sync goes by the destination that it has now.
+			e.Gaps = append(e.Gaps, e.Unmodelled(set, "the sync changes where "+set.String()+" sends its Applications; give the Applications that it will generate too"))
+		case !isSynced(e, app) && (is.Template != was.Template || is.Listed[app.Name] != was.Listed[app.Name]):
 			e.Gaps = append(e.Gaps, e.Unmodelled(set, "the sync changes what "+set.String()+" gives its Applications to deploy, and their new manifests were not given"))
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
 	"github.com/kubectl-owner/kubectl-owner/internal/graph"
@@ -102,12 +103,20 @@ func (s *sync) replaces(manifest controller.Manifest) bool {
 // replace follows Force=true, and reports whether the object is certain to be made anew.
 func (s *sync) replace(live *inventory.Object, manifest controller.Manifest) bool {
 	own, inherited := optionsOf(manifest.Object), s.Spec.SyncPolicy.SyncOptions
+	onLive := slices.DeleteFunc(optionsOf(live), func(option string) bool { return option != "Force=true" && option != "Replace=true" || own.has(option) })
+	if honoured := s.argo.atLeast(version.MajorMinor(3, 3)); len(onLive) > 0 && honoured != no {
+		if own = append(own, onLive...); honoured == maybe {
+			doubting := *s
+			doubting.obstacle, s = cmp.Or(s.obstacle, "if Argo CD is 3.3 or later, and so takes the option from the live object"), &doubting
+		}
+	}
+	replaces := own.has("Replace=true") || inherited.has("Replace=true")
 	serverSide := own.has("ServerSideApply=true") || inherited.has("ServerSideApply=true") && !own.has("ServerSideApply=false")
 	switch {
 	case !own.has("Force=true"):
-	case !s.replaces(manifest) && !serverSide:
+	case !replaces && !serverSide:
 		return s.force(live, manifest)
-	case !s.replaces(manifest), live.GroupKind() == graph.CRD, live.GroupKind() == graph.Namespace:
+	case !replaces, live.GroupKind() == graph.CRD, live.GroupKind() == graph.Namespace:
 	case inherited.has("ApplyOutOfSyncOnly=true"):
 		s.recreate(live, "has the sync options Replace=true and Force=true", "if its manifest has changed")
 	default:
@@ -212,7 +221,7 @@ func childRewritten(e *controller.Effects, child *inventory.Object, manifest con
 	}
 	is := was.rewritten(e, manifest.Body)
 	switch {
-	case is.SourceDigest != was.SourceDigest || is.Spec.Destination != was.Spec.Destination:
+	case is.SourceDigest != was.SourceDigest && is.SourceDigest != was.AppliedDigest || is.Spec.Destination != was.Spec.Destination:
 		e.Gaps = append(e.Gaps, e.Unmodelled(child, "the sync changes the source or destination of "+child.String()+", whose new manifests were not given"))
 	case is.prunesLike(was) || !is.Spec.SyncPolicy.prunes():
 	case !is.deploysTo(e.Inventory):

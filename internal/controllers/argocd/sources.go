@@ -2,10 +2,7 @@ package argocd
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
-	"maps"
 	"regexp"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
@@ -41,44 +38,9 @@ func (s sourceFields) list() (sources []controller.Source) {
 	return sources
 }
 
-func (s sourceFields) digest() string { return digest(s.all()...) }
+func (s sourceFields) digest() string { return controller.SpecDigest(s.all()...) }
 
 // credentials are the user and the query of a URL, wherever in a text it stands.
 var credentials = regexp.MustCompile(`(://)(?:[^/\s]*@)?([^?\s"]*)(?:\?[^\s"]*)?`)
 
 func withoutCredentials(text string) string { return credentials.ReplaceAllString(text, "$1$2") }
-
-// digest tells whether some JSON has changed, and keeps none of it. Empty fields do not count, since Argo CD drops them.
-func digest(documents ...json.RawMessage) string {
-	sum := sha256.New()
-	for _, document := range documents {
-		var value any
-		_ = json.Unmarshal(document, &value)                 // one that is absent stays nil
-		_ = json.NewEncoder(sum).Encode(withoutEmpty(value)) // what was decoded encodes
-	}
-	return hex.EncodeToString(sum.Sum(nil)[:8])
-}
-
-func withoutEmpty(value any) any {
-	switch typed := value.(type) {
-	case map[string]any:
-		for key, field := range typed {
-			typed[key] = withoutEmpty(field)
-		}
-		if maps.DeleteFunc(typed, func(_ string, field any) bool { return field == nil }); len(typed) == 0 {
-			return nil
-		}
-	case []any:
-		for i, item := range typed {
-			typed[i] = withoutEmpty(item)
-		}
-		if len(typed) == 0 {
-			return nil
-		}
-	default:
-		if value == "" || value == false {
-			return nil
-		}
-	}
-	return value
-}

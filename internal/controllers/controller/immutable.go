@@ -1,16 +1,13 @@
 package controller
 
 import (
-	"crypto/sha256"
 	"encoding/json"
-	"fmt"
 	"hash/crc32"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -222,12 +219,4 @@ func (i Immutable) has(field string) bool {
 		}
 	}
 	return false
-}
-
-// Digest tells JSON values apart, whatever their spacing and the order of their keys.
-func Digest(value jsontext.Value) string {
-	canonical := value.Clone()
-	_ = canonical.Canonicalize() // it is then left as it is
-	sum := sha256.Sum256(canonical)
-	return fmt.Sprintf("%x", sum[:8])
 }
