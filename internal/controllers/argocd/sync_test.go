@@ -114,6 +114,42 @@ func TestASyncThatRewritesAnApplicationSet(t *testing.T) {
 		"of-team-a deleted", "team-a deleted")
 }
 
+func TestASetThatMovesAnApplicationIsAGapEvenWithItsRender(t *testing.T) {
+	spec := func(element string) string {
+		return "spec: {generators: [{list: {elements: [{name: team, " + element + "}]}}], " +
+			"template: {metadata: {name: '{{name}}'}, spec: {source: {path: '{{folder}}'}, destination: {namespace: '{{ns}}'}}}}"
+	}
+	for element, want := range map[string][]string{
+		"ns: shop, folder: b":  nil,
+		"ns: store, folder: a": {"gap: the sync changes where ApplicationSet argocd/set sends its Applications; give the Applications that it will generate too"},
+	} {
+		s := usual(t)
+		set := s.tracked("argoproj.io/v1alpha1 ApplicationSet argocd/set", Body(spec("ns: shop, folder: a")))
+		team := s.Add("argoproj.io/v1alpha1 Application argocd/team", OwnedBy(set), applicationBody(pruning))
+		manifest := "{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, metadata: {name: set, namespace: argocd}, " + spec(element) + "}"
+		expect(t, s.syncing(s.sync(s.app(pruning, set), manifest), s.sync(team, configMap("new"))), want...)
+	}
+}
+
+func TestAParameterThatOnlyTheLiveChildHasIsNoChange(t *testing.T) {
+	s := usual(t)
+	child := s.tracked("argoproj.io/v1alpha1 Application argocd/child", Body(
+		`{metadata: {annotations: {kubectl.kubernetes.io/last-applied-configuration: '{"spec":{"source":{"path":"a"}}}'}}, `+
+			"spec: {"+here+", source: {path: a, helm: {parameters: [{name: image.tag, value: v2}]}}}}"))
+	expect(t, s.syncing(s.sync(s.app(pruning, child),
+		"{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: child, namespace: argocd}, spec: {"+here+", source: {path: a}}}")))
+}
+
+func TestForceOnTheLiveObjectCountsFromVersion33(t *testing.T) {
+	for image, want := range map[string][]string{
+		"argocd:v3.2.11": nil, "argocd:v3.3.0": {"forced deleted", "forced is replaced"}, "argocd:latest": {"forced unknown: 3.3 or later", "forced is replaced"},
+	} {
+		s := newSite(t, image, "application.resourceTrackingMethod: annotation")
+		app := s.app(pruning, s.tracked("v1 ConfigMap shop/forced", Annotation(options, "Replace=true,Force=true")))
+		expect(t, s.syncing(s.sync(app, configMap("forced"), configMap("new"))), want...)
+	}
+}
+
 func TestAChildMaySyncBeforeItsPolicyChanges(t *testing.T) {
 	s := newSite(t, "argocd:v3.4.0", "")
 	child := s.tracked("argoproj.io/v1alpha1 Application argocd/child", applicationBody(pruning, s.trackedBy("child", "v1 Secret shop/dropped")))

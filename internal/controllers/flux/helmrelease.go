@@ -78,7 +78,12 @@ var helmReleaseDetail = inventory.NewDetail(inventory.Need{Name: "flux-helmrelea
 func readHelmRelease(body []byte) (h helmRelease, err error) {
 	var inputs struct {
 		Spec struct {
-			Values        map[string]jsontext.Value                       `json:",omitempty"`
+			Values map[string]jsontext.Value `json:",omitempty"`
+			Chart  struct {
+				Spec struct {
+					ValuesFiles []string `json:",omitempty"`
+				}
+			}
 			ValuesFrom    []inputRef                                      `json:",omitempty"`
 			PostRenderers []struct{ Kustomize struct{ Patches []patch } } `json:",omitempty"`
 		}

@@ -62,6 +62,12 @@ var buildDetail = inventory.NewDetail(inventory.Need{Name: "flux-build", Kinds: 
 var reshapingPatch = regexp.MustCompile(`\$patch|/metadata/name|[rR]eplicas|ordinals|persistentVolume|volumeClaimTemplates|storageClassName|` +
 	`prune|deletionPolicy|releaseName|(target|storage)Namespace|name(Prefix|Suffix)|\bpath: *"?(\./|/spec/path)`)
 
+// A patch reshapes too if it changes what another application is rendered from.
+var (
+	renderedKind = regexp.MustCompile(`HelmRelease|HelmChart|Kustomization|(Git|OCI|Helm)Repository`)
+	renderInput  = regexp.MustCompile(`\b(values(From|Files)?|chart(Ref)?|postBuild|patches|components|sourceRef|ref|url)\b`)
+)
+
 type patch struct {
 	Patch  string
 	Target map[string]string `json:",omitempty"`
@@ -70,7 +76,7 @@ type patch struct {
 // reshaping are those of the patches that bear on what is deleted.
 func reshaping(patches []patch) (found []patch) {
 	for _, p := range patches {
-		if reshapingPatch.MatchString(p.Patch) {
+		if reshapingPatch.MatchString(p.Patch) || renderedKind.MatchString(p.Target["kind"]+p.Patch) && renderInput.MatchString(p.Patch) {
 			found = append(found, p)
 		}
 	}

@@ -159,7 +159,9 @@ func (a applier) reinstalls(o *inventory.Object, h, next helmRelease) bool {
 		changed = "target namespace"
 	case installed.Name != wanted.Name:
 		changed = "release name"
-	case chart.Chart == h.Spec.Chart.Spec.Chart || chart.Chart == "" || chart.Chart == latest.ChartName || next.Spec.Upgrade.ChartNameChangeStrategy == "InPlaceUpdate":
+	case next.Spec.Upgrade.ChartNameChangeStrategy == "InPlaceUpdate":
+		return false
+	case (chart.Chart == h.Spec.Chart.Spec.Chart || chart.Chart == "" || chart.Chart == latest.ChartName) && !a.mayChangeChart(o, h, next, latest.ChartName):
 		return false
 	default:
 		// Elsewhere than in a Helm repository, spec.chart is a path, and only the chart itself has its name.

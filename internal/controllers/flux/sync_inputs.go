@@ -2,9 +2,12 @@ package flux
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
+	"net/url"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -17,23 +20,53 @@ import (
 
 // This file follows a commit into the applications that are rendered from an object which it changes: a source, or a ConfigMap or Secret of values.
 
-// inputDetail is a digest of what such an object gives to a render.
+// input is what such an object gives to a render.
+type input struct {
+	Digest string `json:"digest"`
+	// Chart is the name of the one that an OCIRepository or a HelmChart stands for, to judge by its address.
+	Chart string `json:"chart,omitempty"`
+}
+
 var inputDetail = inventory.NewDetail(inventory.Need{
-	Name: "flux-input", Kinds: append(slices.Clone(repositoryKinds), graph.ConfigMap), Filter: appliedDetail.Filter, Wanted: appliedDetail.Wanted,
+	Name: "flux-input", Kinds: append(slices.Clone(repositoryKinds), helmChartKind, graph.ConfigMap), Filter: appliedDetail.Filter, Wanted: appliedDetail.Wanted,
 }, readInput)
 
-func readInput(body []byte) (string, error) {
-	var input struct {
+func readInput(body []byte) (input, error) {
+	var object struct {
 		Data map[string]string `json:",omitempty"`
 		Spec struct {
-			URL, BucketName string
-			Ref             map[string]string `json:",omitempty"`
+			URL, BucketName, Prefix, Ignore, Chart, Version string
+			Ref, LayerSelector                              map[string]string `json:",omitempty"`
+			SparseCheckout, ValuesFiles                     []string          `json:",omitempty"`
+			Include                                         []jsontext.Value  `json:",omitempty"`
 		}
 	}
-	if err := inventory.Decode(body, &input); err != nil {
-		return "", err
+	if err := inventory.Decode(body, &object); err != nil {
+		return input{}, err
 	}
-	return digestOf(input), nil
+	object.Spec.Version = cmp.Or(object.Spec.Version, "*")
+	chart := object.Spec.Chart
+	if address, err := url.Parse(object.Spec.URL); err == nil && address.Scheme == "oci" {
+		chart = address.Path
+	}
+	return input{digestOf(object), chart[strings.LastIndexByte(chart, '/')+1:]}, nil
+}
+
+// mayChangeChart reports whether the commit points a HelmRelease's chartRef at a chart of another name than that of its release.
+func (a applier) mayChangeChart(o *inventory.Object, h, next helmRelease, installed string) bool {
+	if next.Spec.ChartRef.Name == "" {
+		return false
+	}
+	key := next.Spec.ChartRef.key(o.Namespace)
+	var was input
+	if live := a.Inventory.Get(key); live != nil && inputDetail.Applies(live) {
+		was, _ = controller.ReadIf(false, a.Effects, inputDetail, live)
+	}
+	is := was
+	for _, r := range commitOf(a.View).renderings[key] {
+		is, _ = readInput(r.Body) // the API server refuses what this cannot read
+	}
+	return (key != h.Spec.ChartRef.key(o.Namespace) || is.Chart != was.Chart) && is.Chart != installed
 }
 
 func digestOf[T any](value T) string {
@@ -45,6 +78,7 @@ func digestOf[T any](value T) string {
 type inputRef struct {
 	Kind       string `json:"kind"`
 	Name       string `json:"name"`
+	ValuesKey  string `json:"valuesKey,omitempty"`
 	TargetPath string `json:"targetPath,omitempty"`
 	Optional   bool   `json:"optional,omitempty"`
 }
@@ -84,7 +118,7 @@ func (a applier) changeInput(r rendering, live *inventory.Object) {
 	})
 	// ConfigMaps and Secrets are many, and serve only their own namespace. Sources are few, and serve any.
 	namespace := r.key.Namespace
-	if slices.Contains(repositoryKinds, kind) {
+	if kind.Group == sourceGroup {
 		if namespace = ""; !changes() {
 			return
 		}

@@ -109,15 +109,13 @@ func (a applier) reconfigureKustomization(manifest rendering, child *inventory.O
 	case k.Spec.Suspend && resumes(manifest, b.SuspendedByHand):
 		a.resumed(child)
 		return
-	case !next.Spec.Prune:
-		return
 	case b.folder(child.Namespace) != nextBuild.folder(child.Namespace):
 		a.unrendered(child, "source or path")
 		return
 	case b.Inputs != nextBuild.Inputs:
 		a.unrendered(child, "patches, components or variables")
 		return
-	case b.naming == nextBuild.naming:
+	case b.naming == nextBuild.naming || !next.Spec.Prune:
 		return
 	case k.Spec.KubeConfig != nil:
 		a.DeletesElsewhere(child, remoteCluster)

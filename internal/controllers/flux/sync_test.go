@@ -114,6 +114,15 @@ func TestWhatACommitPrunes(t *testing.T) {
 		"components":                        {spec: "prune: true, components: [extra]", child: []string{same}, want: "settings=unknown gap"},
 		"child's patch added":               {spec: "prune: true", parent: []string{child("child", "prune: true, patches: [{patch: '$patch: delete'}]")}, want: "gap"},
 		"child's harmless patch added":      {spec: "prune: true", parent: []string{child("child", "prune: true, patches: [{patch: 'image: b'}]")}},
+		"child's values patched": {
+			spec: "prune: true", parent: []string{child("child", "prune: true, patches: [{patch: 'path: /spec/values/a', target: {kind: HelmRelease}}]")}, want: "gap",
+		},
+		"child's timeouts patched": {
+			spec: "prune: true", parent: []string{child("child", "prune: true, patches: [{patch: 'timeout: 9m', target: {kind: HelmRelease}}]")},
+		},
+		"child's variable changed, with no pruning": {
+			spec: "postBuild: {substitute: {n: a}}", parent: []string{child("child", "postBuild: {substitute: {n: b}}")}, want: "gap",
+		},
 		"child's variable changed": {
 			spec: "prune: true, postBuild: {substitute: {n: a}}", parent: []string{child("child", "prune: true, postBuild: {substitute: {n: b}}")}, want: "gap",
 		},
@@ -190,7 +199,8 @@ func TestAChangedInputOfAnotherApplicationIsAGap(t *testing.T) {
 	)
 	for _, c := range []struct{ from, to, want string }{
 		{"red", "red", ""}, {"red", "blue", ""}, {"'on'", "'off'", "gap"}, {"1.0.0", "2.0.0", "gap"},
-		{"releaseName: orders", "releaseName: '${name}'", "gap"},
+		{"releaseName: orders", "releaseName: '${name}'", "gap"}, {"ref: {", "ignore: /templates, ref: {", "gap"},
+		{"name: values}]", "name: values, valuesKey: other.yaml}]", "gap"}, {"valuesFrom", "chart: {spec: {valuesFiles: [prod.yaml]}}, valuesFrom", "gap"},
 	} {
 		b := cluster(t)
 		var next []string
