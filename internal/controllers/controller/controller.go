@@ -33,6 +33,8 @@ type Controller struct {
 	Application func(e *Effects, o *inventory.Object) Application
 	// Describe adds to e what the loss of o means, once all outcomes are known.
 	Describe func(e *Effects, outcomes Outcomes, o *inventory.Object)
+	// StoredIn lists the objects that hold o's data, though they need not go with it.
+	StoredIn func(e *Effects, o *inventory.Object) []*inventory.Object
 	// Adopts says what it does when o is given other owners, or returns nil if o is none of its business.
 	Adopts func(e *Effects, o *inventory.Object, change OwnerChange) *Reaction
 	// Operator finds what clears o's finalizers, or returns nil.

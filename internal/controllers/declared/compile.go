@@ -165,6 +165,9 @@ func (c *compiler) rule(r *rule) {
 		c.needsFinalizer(r, true, "waitsFor")
 	}
 	c.target(r.RecreatedBy)
+	for _, t := range entries(c, r.StoredIn) {
+		c.target(t)
+	}
 	for _, l := range entries(c, r.Destroys) {
 		c.loss(l)
 	}
@@ -227,6 +230,7 @@ func (c *compiler) target(t *target) (kind *schema.GroupKind) {
 	for _, part := range []*template{&t.Kind, &t.Namespace, &t.Name} {
 		c.template(part)
 	}
+	c.literal(t.Name)
 	if t.Ref.given() {
 		c.path(t.Ref, strings.TrimPrefix(t.Ref.text, objectVariable+"."))
 		for _, f := range t.refFields() {
@@ -241,6 +245,7 @@ func (c *compiler) target(t *target) (kind *schema.GroupKind) {
 		l.key.scalar = scalar{text: key, line: l.value.line}
 		c.template(&l.key)
 		c.template(&l.value)
+		c.literal(l.value)
 		t.Labels = append(t.Labels, l)
 	}
 	for _, path := range slices.Sorted(maps.Keys(t.Fields)) {
@@ -264,6 +269,13 @@ func (c *compiler) target(t *target) (kind *schema.GroupKind) {
 func (c *compiler) path(at scalar, path string) {
 	if names := parsePath(path).path; slices.Contains(names, "") || strings.ContainsAny(path, "[]{}*$ ") || names[0] == objectVariable || names[0] == candidateVariable {
 		c.fail(at, "%q is not a path such as spec.cluster.name; to look into a list, use where", path)
+	}
+}
+
+// literal refuses a name or a label's value that nothing can have, which would pass for safe.
+func (c *compiler) literal(t template) {
+	if written := strings.Join(t.literals, ""); strings.ContainsAny(written, `*${}()" `) || strings.HasPrefix(written, objectVariable+".metadata.") {
+		c.fail(t.scalar, "nothing is called %q: CEL goes in ${...}, and a pattern in where", t.text)
 	}
 }
 

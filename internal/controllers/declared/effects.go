@@ -178,3 +178,12 @@ func (a application) destroy() {
 		}
 	}
 }
+
+func (s *Set) storedIn(e *controller.Effects, o *inventory.Object) (stores []*inventory.Object) {
+	for _, a := range s.applications(e, o) {
+		for _, t := range a.rule.StoredIn {
+			stores = append(stores, a.pick(t).all()...)
+		}
+	}
+	return stores
+}

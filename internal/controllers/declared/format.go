@@ -40,6 +40,7 @@ type rule struct {
 	WaitsFor         []*wait     `yaml:"waitsFor" doc:"What must go before the finalizer is cleared, and is not deleted by this rule."`
 	RecreatedBy      *target     `yaml:"recreatedBy" doc:"While one of these stays, the operator makes a replacement for the object."`
 	Destroys         []*loss     `yaml:"destroys" doc:"What is destroyed outside the cluster. The first entry that holds is used."`
+	StoredIn         []*target   `yaml:"storedIn" doc:"What holds the object's data, though it may not go with it. 'kubectl owner protect' covers that too."`
 	Holds            template    `yaml:"holds" doc:"A clause that puts the object among the data at stake."`
 	Note             template    `yaml:"note" doc:"A clause that is shown with the object."`
 }

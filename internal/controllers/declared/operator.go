@@ -27,6 +27,8 @@ type installation struct {
 	versions []string
 	// whole says that there is no other workload, and that each one's image was read.
 	whole bool
+	// lookalike is a workload that has the labels, and another image.
+	lookalike *inventory.Object
 }
 
 func (s *Set) workloadKind() schema.GroupKind {
@@ -50,7 +52,8 @@ func (s *Set) installation(e *controller.Effects) installation {
 		w, collected := controller.ReadIf(false, e, operators.WorkloadDetail, o)
 		at := slices.IndexFunc(w.Images, func(image string) bool {
 			name, _ := splitImage(image)
-			return text.Glob(s.Operator.Image.text).Matches(name)
+			// A mirror puts the image's path before its name.
+			return text.Glob(s.Operator.Image.text).Matches(name) || text.Glob("*-"+s.Operator.Image.text).Matches(name)
 		})
 		switch {
 		case !collected:
@@ -59,6 +62,7 @@ func (s *Set) installation(e *controller.Effects) installation {
 			_, tag := splitImage(w.Images[at])
 			found.versions = append(found.versions, cmp.Or(tag, o.Labels.Get("app.kubernetes.io/version")))
 		case s.Operator.Image.given():
+			found.lookalike = o
 			continue
 		}
 		found.workloads = append(found.workloads, o)
@@ -115,6 +119,9 @@ func (v *evaluation) settings(fields []field) (map[string]any, error) {
 	if len(found.workloads) == 0 && !found.whole {
 		v.e.Requires(inventory.Scope{GroupKind: v.set.workloadKind()})
 		return nil, errUnread
+	}
+	if len(found.workloads) == 0 && found.lookalike != nil {
+		return nil, fmt.Errorf("the operator's settings are not known: %s has its labels, and not the image %s", found.lookalike, v.set.Operator.Image.text)
 	}
 	operator := map[string]any{envField: map[string]any{}, flagsField: map[string]any{}}
 	for _, f := range fields {

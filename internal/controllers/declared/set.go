@@ -69,6 +69,12 @@ func (s summary) controller(load func() *Set) controller.Controller {
 				load().describe(e, outcomes, o)
 			}
 		},
+		StoredIn: func(e *controller.Effects, o *inventory.Object) []*inventory.Object {
+			if !concerns(e, o) {
+				return nil
+			}
+			return load().storedIn(e, o)
+		},
 		Operator: func(e *controller.Effects, o *inventory.Object) *controller.Operator {
 			if !concerns(e, o) {
 				return nil

@@ -6,7 +6,7 @@ var builtInSummaries = []summary{
 	{
 		Name:      "ack-rds",
 		Kinds:     []string{"DBCluster.rds.services.k8s.aws", "DBInstance.rds.services.k8s.aws"},
-		Reads:     map[string][]string{"DBCluster.rds.services.k8s.aws": {"/metadata/annotations/rds.services.k8s.aws~1skip-final-snapshot", "/metadata/annotations/services.k8s.aws~1deletion-policy", "/metadata/annotations/services.k8s.aws~1read-only", "/spec/dbClusterIdentifier", "/spec/deletionProtection"}, "DBInstance.rds.services.k8s.aws": {"/metadata/annotations/rds.services.k8s.aws~1skip-final-snapshot", "/metadata/annotations/services.k8s.aws~1deletion-policy", "/metadata/annotations/services.k8s.aws~1read-only", "/spec/dbInstanceIdentifier", "/spec/deletionProtection"}, "Namespace": {"/metadata/annotations/rds.services.k8s.aws~1deletion-policy"}},
+		Reads:     map[string][]string{"DBCluster.rds.services.k8s.aws": {"/metadata/annotations/rds.services.k8s.aws~1skip-final-snapshot", "/metadata/annotations/services.k8s.aws~1deletion-policy", "/metadata/annotations/services.k8s.aws~1read-only", "/spec/dbClusterIdentifier", "/spec/deletionProtection"}, "DBInstance.rds.services.k8s.aws": {"/metadata/annotations/rds.services.k8s.aws~1skip-final-snapshot", "/metadata/annotations/services.k8s.aws~1deletion-policy", "/metadata/annotations/services.k8s.aws~1read-only", "/spec/dbClusterIdentifier", "/spec/dbInstanceIdentifier", "/spec/deletionProtection", "?/spec/dbClusterIdentifier"}, "Namespace": {"/metadata/annotations/rds.services.k8s.aws~1deletion-policy"}},
 		Selectors: []string{"app.kubernetes.io/name in (ack-rds-controller, rds-chart)"},
 		Settings:  []string{"/flags/deletion-policy"},
 	},
@@ -65,13 +65,13 @@ var builtInSummaries = []summary{
 	},
 	{
 		Name:  "strimzi",
-		Kinds: []string{"KafkaNodePool.kafka.strimzi.io", "KafkaTopic.kafka.strimzi.io"},
+		Kinds: []string{"Kafka.kafka.strimzi.io", "KafkaNodePool.kafka.strimzi.io", "KafkaTopic.kafka.strimzi.io"},
 		Reads: map[string][]string{"KafkaTopic.kafka.strimzi.io": {"/metadata/annotations/strimzi.io~1managed", "/spec/topicName"}, "PersistentVolumeClaim": {"/metadata/annotations/strimzi.io~1delete-claim"}},
 	},
 	{
 		Name:      "zalando-postgres",
 		Kinds:     []string{"postgresql.acid.zalan.do"},
-		Reads:     map[string][]string{"ConfigMap": {"/data/cluster_name_label", "/data/delete_annotation_date_key", "/data/delete_annotation_name_key", "/data/enable_persistent_volume_claim_deletion", "/data/enable_secrets_deletion", "?/data/cluster_labels"}, "OperatorConfiguration.acid.zalan.do": {"/configuration/kubernetes/cluster_name_label", "/configuration/kubernetes/delete_annotation_date_key", "/configuration/kubernetes/delete_annotation_name_key", "/configuration/kubernetes/enable_persistent_volume_claim_deletion", "/configuration/kubernetes/enable_secrets_deletion", "?/configuration/kubernetes/cluster_labels"}},
+		Reads:     map[string][]string{"ConfigMap": {"/data/cluster_labels", "/data/cluster_name_label", "/data/delete_annotation_date_key", "/data/delete_annotation_name_key", "/data/enable_persistent_volume_claim_deletion", "/data/enable_secrets_deletion"}, "OperatorConfiguration.acid.zalan.do": {"/configuration/kubernetes/cluster_labels", "/configuration/kubernetes/cluster_name_label", "/configuration/kubernetes/delete_annotation_date_key", "/configuration/kubernetes/delete_annotation_name_key", "/configuration/kubernetes/enable_persistent_volume_claim_deletion", "/configuration/kubernetes/enable_secrets_deletion", "?/configuration/kubernetes/cluster_labels"}},
 		Selectors: []string{"application=postgres-operator", "app.kubernetes.io/name=postgres-operator"},
 		Settings:  []string{"/env/CONFIG_MAP_NAME", "/env/POSTGRES_OPERATOR_CONFIGURATION_OBJECT"},
 	},

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
@@ -116,6 +117,14 @@ func Of(e *controller.Effects, o *inventory.Object) *controller.Operator {
 	}
 	if len(accounts) == 0 || !certain {
 		return nil
+	}
+	// An operator that deploys another for the kind, as Strimzi does for topics, has those rights only to pass them on.
+	if deployed := slices.DeleteFunc(slices.Clone(operator.Workloads), func(w *inventory.Object) bool {
+		return !slices.ContainsFunc(w.Owners, func(ref metav1.OwnerReference) bool {
+			return strings.HasPrefix(ref.APIVersion, o.Type.Group+"/") && ref.Kind != o.Type.Kind
+		})
+	}); len(deployed) > 0 {
+		operator.Workloads = deployed
 	}
 	if len(operator.Workloads) == 0 {
 		operator.Missing = "no workload runs as the service account that manages " + resource.Name() + ", " + text.List(accounts, 3)

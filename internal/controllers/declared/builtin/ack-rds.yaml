@@ -24,7 +24,15 @@ rules:
     expression: >-
       (object.metadata.annotations[?'rds.services.k8s.aws/skip-final-snapshot'].orValue('').lowerAscii() in ['false', 'f', '0']
       ? ', after a final snapshot' : ', with no final snapshot') + '; annotate it with services.k8s.aws/deletion-policy=retain to keep it'
+  storedIn:
+  - kind: DBCluster.rds.services.k8s.aws
+    when: has(object.spec.dbClusterIdentifier)
+    fields:
+      spec.dbClusterIdentifier: ${object.spec.dbClusterIdentifier}
   destroys:
+  - when: deletes && has(object.spec.dbClusterIdentifier)
+    what: machine
+    message: removes the instance ${object.spec.dbInstanceIdentifier}; cluster ${object.spec.dbClusterIdentifier} keeps the data
   - when: deletes
     what: database
     uncertain: &protected object.spec.?deletionProtection.orValue(false)
@@ -51,6 +59,11 @@ examples:
     spec: {dbClusterIdentifier: stock, deletionProtection: true}
   delete: [DBInstance/db, DBCluster/db]
   expect: {destroys: [database], mayDestroy: [database], says: ["destroys the RDS instance orders, with no final snapshot"]}
+- name: an Aurora instance holds no data of its own
+  objects:
+  - {<<: *instance, spec: {dbInstanceIdentifier: reader, dbClusterIdentifier: stock}}
+  delete: [DBInstance/db]
+  expect: {destroys: [machine], says: [cluster stock keeps the data]}
 - name: its namespace can retain it
   objects: [*instance, {apiVersion: v1, kind: Namespace, metadata: {name: shop, annotations: {rds.services.k8s.aws/deletion-policy: retain}}}]
   delete: [DBInstance/db]

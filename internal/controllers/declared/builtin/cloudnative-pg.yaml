@@ -31,9 +31,10 @@ rules:
   finalizers: [cnpg.io/deleteDatabase]
   variables:
   - name: cluster
-    find:
+    find: &cluster
       kind: Cluster.postgresql.cnpg.io
       name: ${object.spec.cluster.name}
+  storedIn: [*cluster]
   destroys:
   - when: object.spec.?databaseReclaimPolicy.orValue('retain') == 'delete' && has(cluster.metadata.name)
     what: database

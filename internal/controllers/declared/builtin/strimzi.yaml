@@ -18,9 +18,19 @@ rules:
     labels: *pool
     where: candidate.metadata.annotations[?'strimzi.io/delete-claim'].orValue('') != 'true'
     because: its storage has deleteClaim false
+  storedIn:
+  - {kind: PersistentVolumeClaim, labels: *pool}
+- kind: Kafka.kafka.strimzi.io
+  storedIn:
+  - kind: PersistentVolumeClaim
+    labels:
+      strimzi.io/cluster: ${object.metadata.name}
 - kind: KafkaTopic.kafka.strimzi.io
   finalizers: [strimzi.io/topic-operator]
   withoutFinalizer: true
+  storedIn:
+  - kind: Kafka.kafka.strimzi.io
+    name: ${object.metadata.labels[?'strimzi.io/cluster'].orValue('')}
   destroys:
   - when: object.metadata.annotations[?'strimzi.io/managed'].orValue('') != 'false'
     what: topic
@@ -28,6 +38,12 @@ rules:
       deletes the Kafka topic ${object.spec.?topicName.orValue(object.metadata.name)}, with its messages;
       annotate it with strimzi.io/managed=false to keep it
 examples:
+- name: a Kafka leaves the claims of its pools
+  objects:
+  - {apiVersion: kafka.strimzi.io/v1, kind: Kafka, metadata: {name: main, namespace: bus}}
+  - {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data-0, namespace: bus, labels: {strimzi.io/cluster: main}}}
+  delete: [Kafka/main]
+  expect: {}
 - name: deleteClaim decides which of a pool's claims go
   objects:
   - &brokers {apiVersion: kafka.strimzi.io/v1, kind: KafkaNodePool, metadata: {name: brokers, namespace: bus, labels: {strimzi.io/cluster: main}}}

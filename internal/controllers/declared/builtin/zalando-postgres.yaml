@@ -27,7 +27,9 @@ rules:
   - name: nameLabel
     expression: resource.configuration.kubernetes.?cluster_name_label.or(settings.data.?cluster_name_label).orValue('cluster-name')
   - name: ownLabels
-    expression: has(resource.configuration.kubernetes.cluster_labels) || has(settings.data.cluster_labels)
+    expression: >-
+      has(resource.configuration.kubernetes.cluster_labels) && resource.configuration.kubernetes.cluster_labels != {'application': 'spilo'} ||
+      settings.data.?cluster_labels.orValue('application:spilo') != 'application:spilo'
   - name: deletesClaims
     expression: >-
       string(resource.configuration.kubernetes.?enable_persistent_volume_claim_deletion
@@ -45,7 +47,7 @@ rules:
     labels: &labels
       ${nameLabel}: ${object.metadata.name}
     where: &its ownLabels || candidate.metadata.labels.?application.orValue('') in ['spilo', 'db-connection-pooler', 'spilo-logical-backup']
-    uncertain: guarded
+    uncertain: guarded || ownLabels
   - {<<: *labelled, kind: Pod}
   - {<<: *labelled, kind: Service}
   - {<<: *labelled, kind: Endpoints}
@@ -55,6 +57,8 @@ rules:
   - {<<: *labelled, kind: PodDisruptionBudget.policy}
   - {<<: *labelled, kind: Secret, when: deletesSecrets}
   - {<<: *labelled, kind: PersistentVolumeClaim, when: deletesClaims}
+  storedIn:
+  - {kind: PersistentVolumeClaim, labels: *labels, where: *its}
   spares:
   - kind: PersistentVolumeClaim
     when: "!deletesClaims"
@@ -92,6 +96,23 @@ examples:
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: ops}, data: {enable_persistent_volume_claim_deletion: "false"}}
   delete: [postgresql/orders]
   expect: {says: [enable_persistent_volume_claim_deletion is false]}
+- name: its settings are read if a mirror has renamed its image
+  objects:
+  - *cluster
+  - *claim
+  - {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: dumps, namespace: shop, labels: {application: pgdump, version: orders}}}
+  - {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: pgdata, namespace: shop, labels: {application: spilo, version: orders}}}
+  - <<: *operator
+    spec: {template: {spec: {containers: [{image: "mirror/zalando-postgres-operator:v2.0.1", env: [{name: CONFIG_MAP_NAME, value: settings}]}]}}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: ops}, data: {cluster_name_label: version, cluster_labels: "application:spilo"}}
+  delete: [postgresql/orders]
+  expect: {deleted: [PersistentVolumeClaim/pgdata]}
+- name: with an image of another name they are not known
+  objects:
+  - *cluster
+  - {<<: *operator, spec: {template: {spec: {containers: [{image: "pgo:v2"}]}}}}
+  delete: [postgresql/orders]
+  expect: {incomplete: true}
 - name: a delete annotation in its OperatorConfiguration may keep them
   objects:
   - *cluster
