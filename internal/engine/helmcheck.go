@@ -284,10 +284,11 @@ func requestsOf(reading *source.Reading, ix *helm.Index, op helm.Operation) (pre
 // followHelm follows Helm's requests. It reads on only if something would be deleted, which for most upgrades is not so.
 func followHelm(ctx context.Context, from source.Source, reading *source.Reading, op helm.Operation) (*Impacted, error) {
 	requests, unproven, err := lookUpRequests(ctx, reading, op)
+	deletesNothing := len(requests.Deletes)+len(requests.Updates) == 0
 	switch {
 	case err != nil:
 		return nil, err
-	case len(requests.Deletes)+len(requests.Updates) == 0:
+	case deletesNothing && !requests.MayStartDeletes():
 		unproven = inventory.SortGaps(append(unproven, unreadRecords(reading, op.Release.Namespace)...))
 		nothing := predict.New(reading.Inventory).Impact(predict.Scenario{})
 		return &Impacted{Answer{Inventory: reading.Inventory, Covered: len(reading.Objects()), Gaps: unproven}, nothing}, nil
@@ -306,6 +307,10 @@ func followHelm(ctx context.Context, from source.Source, reading *source.Reading
 	})
 	if err != nil {
 		return nil, err
+	}
+	if deletesNothing {
+		impacted.Gaps = inventory.SortGaps(slices.Concat(impacted.Impact.Gaps, unproven, unreadRecords(reading, op.Release.Namespace)))
+		return impacted, nil
 	}
 	if reading.Live() {
 		stored := records{reading, helm.Drivers}

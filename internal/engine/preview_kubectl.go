@@ -174,7 +174,7 @@ func followKubectl(ctx context.Context, reading *source.Reading, command func() 
 			return nil, err
 		}
 	}
-	if requests.None() {
+	if requests.None() && !requests.MayStartDeletes() {
 		nothing := predict.New(reading.Inventory).Impact(predict.Scenario{})
 		return &Impacted{Answer{Inventory: reading.Inventory, Covered: len(reading.Objects()), Gaps: inventory.SortGaps(requests.Gaps)}, nothing}, nil
 	}
@@ -186,6 +186,9 @@ func followKubectl(ctx context.Context, reading *source.Reading, command func() 
 	})
 	if err != nil {
 		return nil, err
+	}
+	if requests.None() {
+		impacted.Gaps = impacted.Impact.Gaps
 	}
 	impacted.Gaps = inventory.SortGaps(slices.Concat(impacted.Gaps, requests.Gaps))
 	return impacted, nil

@@ -14,8 +14,8 @@ import (
 
 // Needs are the details that an apply reads, beyond those of a prediction. A snapshot carries SnapshotNeeds.
 var (
-	Needs         = []inventory.Need{appliedDetail.Need, applicationDetail.Need, forcedDetail.Need}
-	SnapshotNeeds = []inventory.Need{appliedDetail.Need, applicationDetail.Need}
+	Needs         = []inventory.Need{appliedDetail.Need, forcedDetail.Need}
+	SnapshotNeeds = []inventory.Need{appliedDetail.Need}
 )
 
 // applied is the parts of an object's Spec that an apply resets by leaving them out.
@@ -76,7 +76,7 @@ func (a Apply) replaces(r *Requests, manifest controller.Manifest) bool {
 		return false
 	}
 	if !forcedDetail.Applies(o) {
-		if kind == graph.Pod || isCustom(kind) {
+		if kind == graph.Pod || controller.IsCustom(kind) {
 			r.Gaps = append(r.Gaps, r.view.Unmodelled(o, "--force deletes an object whose patch is refused, and which fields of this kind are immutable is not known"))
 		}
 		return false

@@ -66,9 +66,6 @@ func (a Apply) Requests(inv *inventory.Inventory) (r *Requests, err error) {
 
 func (a Apply) update(r *Requests, manifest controller.Manifest) error {
 	key := manifest.Object.Key()
-	if applicationDetail.Applies(manifest.Object) {
-		r.reconfigures(manifest)
-	}
 	if !slices.Contains(controller.SpecDetail.Kinds, key.GroupKind) {
 		return nil
 	}

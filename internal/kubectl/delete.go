@@ -57,7 +57,7 @@ func Scale(inv *inventory.Inventory, selected Selected, replicas int32, current 
 	objects, missing := selected.resolve(r)
 	for _, o := range objects {
 		if !slices.Contains(scalable, o.GroupKind()) {
-			if !isCustom(o.GroupKind()) {
+			if !controller.IsCustom(o.GroupKind()) {
 				return nil, nil, fmt.Errorf("%s cannot be scaled", o)
 			}
 			r.Gaps = append(r.Gaps, r.view.Unmodelled(o, "what its operator deletes when "+o.String()+" is scaled is not known"))

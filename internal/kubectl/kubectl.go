@@ -5,7 +5,6 @@ package kubectl
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -71,11 +70,6 @@ func read[T any](r *Requests, detail inventory.Detail[T], o *inventory.Object) (
 		r.Wants.Bodies = append(r.Wants.Bodies, o)
 	}
 	return value, collected
-}
-
-// isCustom goes by the group. Those of Kubernetes itself have no dot, or end in .k8s.io.
-func isCustom(kind schema.GroupKind) bool {
-	return strings.Contains(kind.Group, ".") && !strings.HasSuffix(kind.Group, ".k8s.io")
 }
 
 // Namespace is where a command runs.

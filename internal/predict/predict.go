@@ -21,13 +21,15 @@ import (
 
 // Needs are the details for any prediction. A dump gives them all. Of a cluster they fetch only what
 // bears on the deletions that are under way, and leave the rest until Wants asks for it.
-var Needs = slices.Concat(graph.Needs, inventory.OnDemand(append(controllers.Details(true), uses.Detail.Need)))
+var Needs = slices.Concat(graph.Needs, inventory.OnDemand(requestNeeds))
 
 // AuditNeeds are those of Needs that bear on what happens if nobody acts.
 var AuditNeeds = slices.Concat(graph.Needs, inventory.OnDemand(controllers.Details(false)))
 
 // SnapshotNeeds are the details for predicting any request later.
-var SnapshotNeeds = slices.Concat(graph.SnapshotNeeds, controllers.Details(true), []inventory.Need{uses.Detail.Need})
+var SnapshotNeeds = slices.Concat(graph.SnapshotNeeds, requestNeeds)
+
+var requestNeeds = slices.Concat(controllers.Details(true), rewriteNeeds, []inventory.Need{uses.Detail.Need})
 
 // controllersByKind leaves out the user's rules, which have only Effects and Describe. Model.byKind has those too.
 var controllersByKind = indexByKind(controllers.All)

@@ -21,14 +21,18 @@ func (r *Impact) noteEvidence(e *controller.Effects) {
 	}
 }
 
-// FollowRules puts in Wants all that the declared rules would read, whichever object were deleted.
+// FollowRules puts in Wants all that the declared rules would read, whichever object were deleted or made smaller.
 func (m *Model) FollowRules() {
 	p := m.Predict(Scenario{})
 	for _, o := range m.Inventory().Objects() {
+		if sizeDetail.Applies(o) && o.Details.Get(sizeDetail.Name) == nil && p.view.MayHoldData(o) {
+			m.bodies = append(m.bodies, o)
+		}
 		for _, c := range m.concerned(o) {
 			if c.Declared {
 				e := &controller.Effects{View: &p.view}
 				c.Effects(e, o)
+				c.StoredIn(e, o)
 				c.Describe(e, p, o)
 				c.Operator(e, o)
 				m.want(e)

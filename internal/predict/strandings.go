@@ -121,7 +121,7 @@ func (p *Prediction) deleteFirst(objects []*inventory.Object) string {
 		for climbed := map[*inventory.Object]bool{}; !climbed[o]; {
 			climbed[o] = true
 			for _, link := range p.model.Graph.Links(o) {
-				if link.Resolves() && operators.IsCustom(link.Owner.GroupKind()) && p.Deleting(link.Owner) {
+				if link.Resolves() && controller.IsCustom(link.Owner.GroupKind()) && p.Deleting(link.Owner) {
 					o = link.Owner
 					break
 				}

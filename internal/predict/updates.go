@@ -54,6 +54,7 @@ func (p *Prediction) runSyncs() *controller.Effects {
 		}
 	}
 	runRemotes(e, p.remotes)
+	followRewrites(e, p.applied)
 	return e
 }
 

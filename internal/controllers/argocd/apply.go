@@ -84,6 +84,8 @@ func (s *sync) apply() {
 			childRewritten(s.e, live, manifest)
 		case live != nil && key.GroupKind == setKind:
 			setRewritten(s.e, live, manifest)
+		case live != nil:
+			s.e.Rewrite(live, manifest)
 		}
 	}
 	for _, key := range sortedKeys(s.hooks) {

@@ -25,6 +25,8 @@ type Effects struct {
 	Choices []Choice
 	Rewired []Rewiring
 	Causes  []Update
+	// Rewritten are the objects that a sync applies, and of whose kinds its own controller knows nothing.
+	Rewritten []Rewritten
 
 	// Remotes are what follows in other clusters.
 	Remotes []Remote

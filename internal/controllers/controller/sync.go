@@ -35,3 +35,16 @@ type Callout struct {
 	Hazard  Hazard        `json:"hazard"`
 	Message string        `json:"message"`
 }
+
+// Rewritten is a live object, and the manifest that is applied over it.
+type Rewritten struct {
+	Object *inventory.Object
+	Body   []byte
+}
+
+// Rewrite hands over an object that the sync applies, since the change may make its own controller delete something.
+func (e *Effects) Rewrite(live *inventory.Object, manifest Manifest) {
+	if IsCustom(live.GroupKind()) {
+		e.Rewritten = append(e.Rewritten, Rewritten{live, manifest.Body})
+	}
+}

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
 	"github.com/kubectl-owner/kubectl-owner/internal/controllers/operators"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/text"
@@ -95,7 +96,7 @@ func newReader(prefix string, summaries []summary) *reader {
 	r := &reader{plan: sync.OnceValue(func() *readingPlan { return newReadingPlan(summaries) })}
 	detail := func(name string, custom bool) inventory.Detail[values] {
 		return inventory.NewEncodedDetail[values](inventory.Need{Name: prefix + name, AnyKind: true, Filter: func(o *inventory.Object) bool {
-			if operators.IsCustom(o.GroupKind()) != custom {
+			if controller.IsCustom(o.GroupKind()) != custom {
 				return false
 			}
 			return len(r.plan().fieldsOf(o)) > 0 || len(r.plan().settingsOf(o)) > 0
@@ -106,7 +107,7 @@ func newReader(prefix string, summaries []summary) *reader {
 }
 
 func (r *reader) detailOf(o *inventory.Object) inventory.Detail[values] {
-	if operators.IsCustom(o.GroupKind()) {
+	if controller.IsCustom(o.GroupKind()) {
 		return r.custom
 	}
 	return r.core
@@ -158,7 +159,7 @@ func quoted(s string) json.RawMessage {
 
 func (p *readingPlan) fieldsOf(o *inventory.Object) []*wanted {
 	fields := p.byKind[o.GroupKind()]
-	if len(o.Finalizers) == 0 || !operators.IsCustom(o.GroupKind()) {
+	if len(o.Finalizers) == 0 || !controller.IsCustom(o.GroupKind()) {
 		return fields
 	}
 	for _, by := range p.byFinalizer {

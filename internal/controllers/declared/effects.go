@@ -24,7 +24,7 @@ type application struct {
 
 func (r *rule) isAbout(o *inventory.Object) bool {
 	if r.Kind.text == anyKind {
-		return operators.IsCustom(o.GroupKind())
+		return controller.IsCustom(o.GroupKind())
 	}
 	return schema.ParseGroupKind(r.Kind.text) == o.GroupKind()
 }

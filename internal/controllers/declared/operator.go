@@ -174,5 +174,5 @@ func (s *Set) operates(e *controller.Effects, workload *inventory.Object) (kinds
 	if by = s.installation(e).workloads; !slices.Contains(by, workload) {
 		return nil, nil
 	}
-	return slices.DeleteFunc(s.summary.kinds(), func(kind schema.GroupKind) bool { return !operators.IsCustom(kind) }), by
+	return slices.DeleteFunc(s.summary.kinds(), func(kind schema.GroupKind) bool { return !controller.IsCustom(kind) }), by
 }

@@ -52,7 +52,7 @@ func (s summary) kinds() (kinds []schema.GroupKind) {
 func (s summary) controller(load func() *Set) controller.Controller {
 	kinds, selectors := s.kinds(), sync.OnceValue(func() []labels.Selector { return parseSelectors(s.Selectors) })
 	// A rule about Secrets, say, has no bearing on a cluster that has none of its operator's kinds.
-	custom := slices.DeleteFunc(slices.Clone(kinds), func(kind schema.GroupKind) bool { return !operators.IsCustom(kind) })
+	custom := slices.DeleteFunc(slices.Clone(kinds), func(kind schema.GroupKind) bool { return !controller.IsCustom(kind) })
 	concerns := func(e *controller.Effects, o *inventory.Object) bool {
 		return len(custom) == 0 || len(o.Finalizers) > 0 && !slices.Contains(kinds, o.GroupKind()) ||
 			slices.ContainsFunc(custom, func(kind schema.GroupKind) bool { return served(e.Inventory, kind) })

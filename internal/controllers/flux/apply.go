@@ -95,7 +95,7 @@ func (a applier) replaces(r rendering, live *inventory.Object) bool {
 		return false
 	}
 	if !slices.Contains(controller.ImmutableKinds, live.GroupKind()) {
-		if a.mayHoldData(live) {
+		if a.MayHoldData(live) && !strings.HasSuffix(live.Type.Group, ".fluxcd.io") {
 			a.Gaps = append(a.Gaps, a.Unmodelled(live, a.application.String()+" applies "+live.String()+
 				" with force, which replaces it if the API server refuses a change; compare the two with kubectl diff --server-side"))
 		}
@@ -142,16 +142,6 @@ func (a applier) replaces(r rendering, live *inventory.Object) bool {
 		Message: live.String() + verb + " deleted and made again: its " + field + " is immutable, and " + a.application.String() + " applies it with force.",
 	})
 	return doubt == ""
-}
-
-// mayHoldData picks the custom resources that it would hurt to replace. Which of their fields are immutable is not known.
-func (a applier) mayHoldData(o *inventory.Object) bool {
-	if !strings.Contains(o.Type.Group, ".") || strings.HasSuffix(o.Type.Group, ".k8s.io") || strings.HasSuffix(o.Type.Group, ".fluxcd.io") {
-		return false
-	}
-	return len(o.Finalizers) > 0 || slices.ContainsFunc(a.Graph.Dependents(o), func(dependent *inventory.Object) bool {
-		return dependent.GroupKind() == graph.Claim || dependent.GroupKind() == controller.StatefulSet
-	})
 }
 
 // update sets what the manifest sets, and resets what only kustomize-controller had set.

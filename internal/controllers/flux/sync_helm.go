@@ -68,7 +68,9 @@ func helmReleaseSynced(e *controller.Effects, s controller.Sync) {
 		if isApplication(manifest.key) {
 			a.apply(manifest)
 		} else if live, unseen := a.Lookup(manifest.key); unseen == nil {
-			a.changeInput(manifest, live)
+			if a.changeInput(manifest, live); live != nil {
+				a.Rewrite(live, manifest.Manifest)
+			}
 		}
 	}
 }

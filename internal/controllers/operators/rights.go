@@ -43,7 +43,7 @@ var grantDetail = inventory.NewDetail(inventory.Need{Name: "operator-rights", Ki
 		for _, group := range rule.APIGroups {
 			for _, resource := range rule.Resources {
 				plural, part, _ := strings.Cut(resource, "/")
-				if IsCustom(schema.GroupKind{Group: group}) && (part == "status" || part == "finalizers" || resource == rbacv1.ResourceAll) {
+				if controller.IsCustom(schema.GroupKind{Group: group}) && (part == "status" || part == "finalizers" || resource == rbacv1.ResourceAll) {
 					g.Operates = append(g.Operates, plural+"."+group)
 				}
 			}
@@ -100,7 +100,7 @@ func rightsOf(e *controller.Effects) rights {
 // Of guesses the operator of a custom resource's kind in its namespace, or returns nil.
 func Of(e *controller.Effects, o *inventory.Object) *controller.Operator {
 	resource := e.Inventory.Catalog.Resource(o.GroupKind())
-	if resource == nil || !IsCustom(o.GroupKind()) {
+	if resource == nil || !controller.IsCustom(o.GroupKind()) {
 		return nil
 	}
 	operator, seen, certain := &controller.Operator{Guessed: true}, map[inventory.Key]bool{}, true
@@ -153,7 +153,7 @@ func runningAs(e *controller.Effects, account inventory.Key) (workloads []*inven
 // Operated guesses the kinds of which a workload is an operator, each with its namespace if it is so in only one.
 func Operated(e *controller.Effects, workload *inventory.Object) (scopes []inventory.Scope) {
 	custom := controller.Once(e.View, "custom resources", nil, func() []*inventory.Resource {
-		return slices.DeleteFunc(slices.Clone(e.Inventory.Catalog.Resources()), func(r *inventory.Resource) bool { return !IsCustom(r.GroupKind()) })
+		return slices.DeleteFunc(slices.Clone(e.Inventory.Catalog.Resources()), func(r *inventory.Resource) bool { return !controller.IsCustom(r.GroupKind()) })
 	})
 	if len(custom) == 0 {
 		return nil

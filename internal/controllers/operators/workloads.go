@@ -5,7 +5,6 @@ package operators
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -60,9 +59,4 @@ func Down(e *controller.Effects, workloads []*inventory.Object) bool {
 		w, _ := controller.ReadIf(false, e, WorkloadDetail, o)
 		return !w.ScaledDown && !w.Unready
 	})
-}
-
-// IsCustom reports whether a kind's group is outside Kubernetes' own.
-func IsCustom(kind schema.GroupKind) bool {
-	return strings.Contains(kind.Group, ".") && !strings.HasSuffix(kind.Group, ".k8s.io")
 }
