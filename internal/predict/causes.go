@@ -47,8 +47,10 @@ func (m *Model) findCleaners() *cleaners {
 			m.noteListsLacked(lacked, e, !builtInGroup(kind.Group))
 			if slices.ContainsFunc(m.concerned(o), func(c *controller.Controller) bool { return c.Declared }) {
 				found.gaps = append(found.gaps, p.followDeclared(o)...)
-				for _, other := range p.destroyedWith(o) {
-					found.destroyers[other] = append(found.destroyers[other], o)
+				for _, other := range p.Destroyed(o) {
+					if other != o {
+						found.destroyers[other] = append(found.destroyers[other], o)
+					}
 				}
 			}
 			for _, cleanup := range e.Cleanups {
@@ -91,20 +93,31 @@ func (p *Prediction) followDeclared(o *inventory.Object) []inventory.Gap {
 	return p.model.want(e)
 }
 
-// destroyedWith lists the other objects whose data is destroyed if o goes.
-func (p *Prediction) destroyedWith(o *inventory.Object) (others []*inventory.Object) {
+// Destroyed lists the objects that stand for the data which an operator destroys with o: o itself, or another, such as a host.
+func (p *Prediction) Destroyed(o *inventory.Object) (objects []*inventory.Object) {
 	for _, loss := range p.describe(o).Outside {
-		if other := p.model.Inventory().Get(loss.Object.Key()); other != nil && other != o && loss.What.HoldsData() {
-			others = append(others, other)
+		if lost := p.model.Inventory().Get(loss.Object.Key()); lost != nil && loss.Rule != "" && loss.What.HoldsData() {
+			objects = append(objects, lost)
 		}
 	}
-	return others
+	return objects
+}
+
+// StoredIn lists the objects that hold o's data, by its operator's rules.
+func (m *Model) StoredIn(o *inventory.Object) (stores []*inventory.Object, gaps []inventory.Gap) {
+	e := &controller.Effects{View: &m.view}
+	for _, c := range m.concerned(o) {
+		if c.StoredIn != nil {
+			stores = append(stores, c.StoredIn(e, o)...)
+		}
+	}
+	return stores, m.want(e)
 }
 
 // Loses reports whether the object may be deleted, or may have its data destroyed along with another object.
 func (p *Prediction) Loses(o *inventory.Object) bool {
 	return p.Touched(o) || slices.ContainsFunc(p.model.allCleaners().destroyers[o], func(other *inventory.Object) bool {
-		return p.Touched(other) && !other.Terminating() && slices.Contains(p.destroyedWith(other), o)
+		return p.Touched(other) && !other.Terminating() && slices.Contains(p.Destroyed(other), o)
 	})
 }
 

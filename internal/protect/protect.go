@@ -49,7 +49,7 @@ type Route struct {
 // Exposure is every way to lose one object.
 type Exposure struct {
 	Object *inventory.Object
-	// Covers are the object, and then its claims and volumes.
+	// Covers are the object, and then what holds its data.
 	Covers []*inventory.Object
 	Routes []Route
 	// Gaps may hide more routes.
@@ -123,27 +123,21 @@ func isContainer(o *inventory.Object) bool {
 	return o.GroupKind() == graph.Namespace || o.GroupKind() == graph.CRD
 }
 
-// cover finds the object's data: the claims that go with it or are named after it, their volumes, and snapshots' contents.
-// A claim and its volume count as one. The contents of a Namespace or a CRD do not count, nor does a Pod's scratch space.
+// cover finds the object's data: what holds it, and the volume of each claim among that. A claim and its volume count as one.
 func (f *Finder) cover(e *Exposure) {
 	add := func(o *inventory.Object) {
 		if o != nil && !slices.Contains(e.Covers, o) && (o == e.Object || !o.Terminating()) {
 			e.Covers = append(e.Covers, o)
 		}
 	}
-	add(e.Object)
-	if kind := e.Object.GroupKind(); !isContainer(e.Object) && kind != graph.Claim && kind != graph.Volume {
-		p := f.model.Predict(predict.Scenario{Unguarded: true, Deletes: []graph.Delete{background(e.Object)}})
-		going := slices.DeleteFunc(p.Cascade(e.Object), func(o *inventory.Object) bool { return !p.Touched(o) })
-		e.Gaps = slices.Concat(e.Gaps, p.Follow(going...), p.Reach(going...))
-		for _, o := range going {
-			if o.GroupKind() == graph.Claim && f.model.Graph.EphemeralOwner(o) == nil || o.GroupKind() == controller.SnapshotContent {
-				add(o)
-			}
-			for _, claim := range f.model.ClaimsOf(o) {
-				add(claim)
-			}
+	for queue := []*inventory.Object{e.Object}; len(queue) > 0; queue = queue[1:] {
+		add(queue[0])
+		for _, o := range f.dataOf(e, queue[0]) {
+			add(o)
 		}
+		stores, gaps := f.model.StoredIn(queue[0])
+		e.Gaps = append(e.Gaps, gaps...)
+		queue = append(queue, slices.DeleteFunc(stores, func(o *inventory.Object) bool { return o.Terminating() || slices.Contains(e.Covers, o) })...)
 	}
 	slices.SortFunc(e.Covers[1:], inventory.CompareObjects)
 	for _, o := range e.Covers {
@@ -156,4 +150,24 @@ func (f *Finder) cover(e *Exposure) {
 			e.Gaps = append(e.Gaps, f.model.NamespaceGaps(o.Namespace)...)
 		}
 	}
+}
+
+// dataOf lists, of all that goes with the object, what holds data, and the claims that are named after any of it.
+// The contents of a Namespace or a CRD do not count, nor does a Pod's scratch space.
+func (f *Finder) dataOf(e *Exposure, root *inventory.Object) (data []*inventory.Object) {
+	if kind := root.GroupKind(); isContainer(root) || kind == graph.Claim || kind == graph.Volume {
+		return nil
+	}
+	p := f.model.Predict(predict.Scenario{Unguarded: true, Deletes: []graph.Delete{background(root)}})
+	going := slices.DeleteFunc(p.Cascade(root), func(o *inventory.Object) bool { return !p.Touched(o) })
+	e.Gaps = slices.Concat(e.Gaps, p.Follow(going...), p.Reach(going...))
+	for _, o := range going {
+		if o.GroupKind() == graph.Claim && f.model.Graph.EphemeralOwner(o) == nil || o.GroupKind() == controller.SnapshotContent {
+			data = append(data, o)
+		}
+		// A host that is wiped further down is one of a pool, which a rollout has to be able to replace.
+		near := o == root || slices.Contains(f.model.Graph.Dependents(root), o)
+		data = slices.Concat(data, f.model.ClaimsOf(o), slices.DeleteFunc(p.Destroyed(o), func(lost *inventory.Object) bool { return lost != o && !near }))
+	}
+	return data
 }

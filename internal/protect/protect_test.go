@@ -140,6 +140,36 @@ func TestPredictedUpdatesMeetTheGuards(t *testing.T) {
 	}
 }
 
+func TestWhatHoldsAnOperatorsDataIsCovered(t *testing.T) {
+	c := newCluster(t)
+	const cluster = "strimzi.io/cluster"
+	c.Add("kafka.strimzi.io/v1 Kafka shop/main")
+	c.Add("v1 PersistentVolumeClaim shop/broker-0", Label(cluster, "main"))
+	c.Add("v1 PersistentVolumeClaim shop/of-another", Label(cluster, "other"))
+	c.Add("v1 PersistentVolumeClaim shop/pg-1", OwnedBy(c.Add("postgresql.cnpg.io/v1 Cluster shop/pg"), Controller))
+	composite := c.Add("example.com/v1 XDatabase orders-x1")
+	c.Add("example.com/v1 Instance orders-rds", OwnedBy(composite, Controller), Finalizers("finalizer.managedresource.crossplane.io"))
+	machineSet := c.Add("cluster.x-k8s.io/v1beta2 MachineSet shop/workers")
+	machine := c.Add("cluster.x-k8s.io/v1beta2 Machine shop/worker", OwnedBy(machineSet, Controller))
+	c.Add("infrastructure.cluster.x-k8s.io/v1beta1 Metal3Machine shop/worker", OwnedBy(machine, Controller), Finalizers("metal3machine.infrastructure.cluster.x-k8s.io"))
+	c.Add("metal3.io/v1alpha1 BareMetalHost shop/host",
+		Body("{spec: {consumerRef: {kind: Metal3Machine, name: worker}}, status: {provisioning: {state: provisioned}}}"))
+
+	for o, want := range map[*inventory.Object][]string{
+		c.Add("kafka.strimzi.io/v1 KafkaTopic shop/orders", Label(cluster, "main")):                                                            {"broker-0", "main"},
+		c.Add("postgresql.cnpg.io/v1 Database shop/app", Finalizers("cnpg.io/deleteDatabase"), Body("spec: {name: app, cluster: {name: pg}}")): {"pg", "pg-1"},
+		composite: {"orders-rds"}, machine: {"host"}, machineSet: nil,
+	} {
+		var got []string
+		for _, covered := range protect.NewFinder(predict.New(c.Inventory)).Find(o).Covers[1:] {
+			got = append(got, covered.Name)
+		}
+		if slices.Sort(got); !slices.Equal(got, want) {
+			t.Errorf("%s covers %v, want %v", o, got, want)
+		}
+	}
+}
+
 func TestAPodIsLostToEvictionsAndRollouts(t *testing.T) {
 	c := newCluster(t)
 	web := c.Add("apps/v1 Deployment shop/web", Body("spec: {replicas: 2}"))
