@@ -29,6 +29,11 @@ func (r *rule) isAbout(o *inventory.Object) bool {
 	return schema.ParseGroupKind(r.Kind.text) == o.GroupKind()
 }
 
+// onlyStores holds for a rule that says nothing about a delete.
+func (r *rule) onlyStores() bool {
+	return len(r.StoredIn) > 0 && len(r.Finalizers)+len(r.Deletes)+len(r.Spares)+len(r.Destroys) == 0 && r.RecreatedBy == nil && !r.Holds.given()
+}
+
 func (r *rule) among(finalizers []string) []string {
 	return slices.DeleteFunc(slices.Clone(finalizers), func(finalizer string) bool { return !matchesAny(r.finalizers(), finalizer) })
 }
@@ -138,6 +143,9 @@ func (a application) spare(s *sparing) {
 
 func (s *Set) describe(e *controller.Effects, outcomes controller.Outcomes, o *inventory.Object) {
 	for _, a := range s.applications(e, o) {
+		if a.rule.onlyStores() {
+			continue
+		}
 		e.Evidence = append(e.Evidence, a.evidence())
 		if a.trusted() {
 			e.Explains(a.finalizers...)
