@@ -4,10 +4,6 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
-
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/controllers"
 	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
@@ -24,14 +20,15 @@ func (s Scenario) MayStartDeletes() bool { return slices.ContainsFunc(s.Applied,
 
 func mayStartDeletes(m controller.Manifest) bool {
 	kind := m.Object.GroupKind()
-	return m.Body != nil && (applicationDetail.Applies(m.Object) || controller.IsCustom(kind) && !sizeOf(kind, m.Body).isZero())
+	// A manifest with no count can still drop a pool. Only the kinds that some controller knows are worth a request for that.
+	return m.Body != nil && controller.IsCustom(kind) && (len(controllersByKind[kind]) > 0 || len(sizeOf(kind, m.Body).Counts) > 0)
 }
 
 func followRewrites(e *controller.Effects, applied []controller.Manifest) {
 	for _, manifest := range applied {
 		if mayStartDeletes(manifest) {
 			if live := e.Find(manifest.Object.Key()); live != nil {
-				e.Rewrite(live, manifest)
+				e.Rewrite(controller.Rewritten{Object: live, Body: manifest.Body})
 			}
 		}
 	}
@@ -77,101 +74,14 @@ func reconfigure(e *controller.Effects, r controller.Rewritten) {
 	if !collected {
 		return
 	}
-	written, earlier := specDigests(r.Body), was.Applied
-	if len(earlier) == 0 { // as after Helm or a server-side apply
-		earlier = maps.Clone(was.Live)
-		delete(earlier, "suspend") // which "flux suspend" sets
-	}
-	for _, name := range slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(written)), maps.Keys(earlier)))) {
-		// Others add to the live spec, so a field that is as it was last applied is unchanged too.
-		if written[name] != was.Live[name] && written[name] != earlier[name] {
+	written := specDigests(r.Body)
+	for _, name := range slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(written)), maps.Keys(was.Live)))) {
+		// An apply leaves a field that someone else has set. After Helm or a server-side apply, only "flux suspend" is known to.
+		left := written[name] == "" && was.Applied[name] == "" && (len(was.Applied) > 0 || name == "suspend")
+		if written[name] != was.Live[name] && !left {
 			e.Gaps = append(e.Gaps, e.Unmodelled(r.Object,
 				"the apply changes spec."+name+" of "+r.Object.String()+", which may then prune; give what it will render to preview sync"))
 			return
 		}
-	}
-}
-
-// size is the part of a custom resource's spec that an operator answers by taking members away, or by wiping one.
-type size struct {
-	// Counts are by their paths, in which an entry of a list goes by its name.
-	Counts map[string]int `json:"counts,omitempty"`
-	// Image is a digest of the address of a BareMetalHost's.
-	Image string `json:"image,omitempty"`
-}
-
-func (s size) isZero() bool { return len(s.Counts) == 0 && s.Image == "" }
-
-var (
-	countFields = []string{"replicas", "instances", "numberOfInstances", "members", "shards", "servers", "size", "count"}
-	hostKind    = schema.GroupKind{Group: "metal3.io", Kind: "BareMetalHost"}
-)
-
-var sizeDetail = inventory.NewEncodedDetail[size](inventory.Need{Name: "size", AnyKind: true, Filter: func(o *inventory.Object) bool {
-	return controller.IsCustom(o.GroupKind()) && !applicationDetail.Applies(o)
-}}, func(o *inventory.Object, body []byte) (json.RawMessage, error) {
-	return json.Marshal(sizeOf(o.GroupKind(), body))
-})
-
-func sizeOf(kind schema.GroupKind, body []byte) size {
-	object, _ := inventory.Fields[struct{ Spec map[string]any }](body) // what cannot be read has none
-	s := size{Counts: map[string]int{}}
-	s.count("spec", object.Spec)
-	if image, _ := object.Spec["image"].(map[string]any); kind == hostKind && image["url"] != nil {
-		address, _ := json.Marshal(image["url"]) // it was decoded from JSON
-		s.Image = controller.Digest(address)
-	}
-	return s
-}
-
-func (s size) count(path string, fields map[string]any) {
-	for name, value := range fields {
-		switch typed := value.(type) {
-		case float64:
-			if slices.Contains(countFields, name) {
-				s.Counts[path+"."+name] = int(typed)
-			}
-		case map[string]any:
-			s.count(path+"."+name, typed)
-		case []any:
-			for i, item := range typed {
-				entry, _ := item.(map[string]any)
-				key, named := entry["name"].(string)
-				if !named {
-					key = strconv.Itoa(i)
-				}
-				s.count(path+"."+name+"["+key+"]", entry)
-			}
-		}
-	}
-}
-
-// lowered names a count that falls, or that goes with its entry of a list. One that is only left out may be an autoscaler's.
-func (s size) lowered(next size) string {
-	for _, path := range slices.Sorted(maps.Keys(s.Counts)) {
-		count, written := next.Counts[path]
-		entry := path[:strings.LastIndexByte(path, ']')+1]
-		dropped := entry != "" && !slices.ContainsFunc(slices.Collect(maps.Keys(next.Counts)), func(other string) bool { return strings.HasPrefix(other, entry) })
-		if (written || dropped) && count < s.Counts[path] {
-			return path + " from " + strconv.Itoa(s.Counts[path]) + " to " + strconv.Itoa(count)
-		}
-	}
-	return ""
-}
-
-func shrink(e *controller.Effects, r controller.Rewritten) {
-	if !e.MayHoldData(r.Object) {
-		return
-	}
-	next := sizeOf(r.Object.GroupKind(), r.Body)
-	if next.isZero() {
-		return
-	}
-	switch was, _ := controller.Read(e, sizeDetail, r.Object); {
-	case was.lowered(next) != "":
-		e.Gaps = append(e.Gaps, e.Unmodelled(r.Object,
-			"the change lowers "+was.lowered(next)+" in "+r.Object.String()+", and its operator may then delete members with their data"))
-	case was.Image != "" && next.Image != "" && was.Image != next.Image:
-		e.Gaps = append(e.Gaps, e.Unmodelled(r.Object, "the change gives "+r.Object.String()+" another image, for which a provisioned host is wiped"))
 	}
 }

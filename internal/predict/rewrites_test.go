@@ -1,7 +1,7 @@
 package predict_test
 
 import (
-	"strings"
+	"regexp"
 	"testing"
 
 	"sigs.k8s.io/yaml"
@@ -14,6 +14,7 @@ import (
 
 const (
 	database = "example.com/v1 Database shop/db"
+	machines = "cluster.x-k8s.io/v1beta2 Cluster shop/db"
 	host     = "metal3.io/v1alpha1 BareMetalHost shop/db"
 	release  = "helm.toolkit.fluxcd.io/v2 HelmRelease shop/db"
 	child    = "argoproj.io/v1alpha1 Application shop/db"
@@ -49,7 +50,13 @@ func TestAChangeOnWhichAnotherControllerMayDeleteIsAGap(t *testing.T) {
 		{id: database, was: "instances: 3", is: "instances: 4"},
 		{id: database, was: "replicas: 3, shards: 1", is: "shards: 1"},
 		{id: database, was: pools, is: "pools: [{name: cold, count: 1}, {name: hot, count: 2}]"},
-		{id: database, was: pools, is: "pools: [{name: cold, count: 1}]", want: "lowers spec.pools[hot].count from 2 to 0"},
+		{id: database, was: pools, is: "pools: [{name: cold, count: 1}]", want: `lowers spec.pools\[hot].count from 2 to 0`},
+		{id: machines, was: "pools: [{name: db, replicas: 3}, {name: web}]", is: "pools: [{name: web}]", want: `lowers spec.pools\[db].replicas`},
+		{id: machines, was: "pools: [{name: db, replicas: 3}, {name: web}]", is: "pools: [{name: db}, {name: web}]"},
+		{id: machines, was: "replicas: 3", is: "replicas: '${N}'", want: "a variable"},
+		{id: release, was: "suspend: true", is: "suspend: false", want: "suspend|resumes"},
+		{id: release, was: "uninstall: {keepHistory: true, deletionPropagation: background}", is: "uninstall: {keepHistory: true}"},
+		{id: child, was: "source: {path: a, kustomize: {images: ['web:v2']}}", is: "source: {path: a}"},
 		{id: host, was: "image: {url: a}", is: "image: {url: a}, online: true"},
 		{id: host, was: "image: {url: a}", is: "image: {url: b}", want: "another image"},
 		{id: release, was: "chart: {spec: {chart: db, version: '*'}}, suspend: true", is: "chart: {spec: {chart: db}}, interval: 1m"},
@@ -68,9 +75,22 @@ func TestAChangeOnWhichAnotherControllerMayDeleteIsAGap(t *testing.T) {
 				t.Fatal(err)
 			}
 			gaps := predict.New(b.Inventory).Impact(apply(b, controller.Manifest{Object: b.Unlisted(c.id), Body: body})).Gaps
-			if c.want == "" && len(gaps) > 0 || c.want != "" && (len(gaps) != 1 || !strings.Contains(gaps[0].Message, c.want)) {
+			if c.want == "" && len(gaps) > 0 || c.want != "" && (len(gaps) != 1 || !regexp.MustCompile(c.want).MatchString(gaps[0].Message)) {
 				t.Errorf("%s, %+v: got the gaps %v", tool, c, gaps)
 			}
+		}
+	}
+}
+
+func TestReplicasThatArgoCDIgnoresAreNotLowered(t *testing.T) {
+	for options, gaps := range map[string]int{"RespectIgnoreDifferences=true": 0, "": 1} {
+		b := Cluster(t, predict.SnapshotNeeds...)
+		b.Add(database, Finalizers("example.com/cleanup"), Body("spec: {replicas: 7}"))
+		app := b.Add("argoproj.io/v1alpha1 Application argocd/apps", Body("spec: {destination: {name: in-cluster}, syncPolicy: {syncOptions: ["+options+"]}, "+
+			"ignoreDifferences: [{group: example.com, kind: Database, jsonPointers: [/spec/replicas]}]}"))
+		got := predict.New(b.Inventory).Impact(syncOf(app, controller.Manifest{Object: b.Unlisted(database), Body: []byte(`{"spec":{"replicas":2}}`)})).Gaps
+		if len(got) != gaps {
+			t.Errorf("with the options [%s]: got the gaps %v", options, got)
 		}
 	}
 }

@@ -44,9 +44,7 @@ type applicationFacts struct {
 	ServerURL string              `json:"serverURL,omitempty"`
 	Sources   []controller.Source `json:"sources,omitempty"`
 	// SourceDigest changes with anything that the manifests are rendered from, such as Helm values.
-	SourceDigest string `json:"sourceDigest,omitempty"`
-	// AppliedDigest is that of the manifest which was last applied. It differs where a tool such as Image Updater adds to the source.
-	AppliedDigest string    `json:"appliedDigest,omitempty"`
+	SourceDigest  string    `json:"sourceDigest,omitempty"`
 	Approved      time.Time `json:"approved,omitzero"`
 	Paused        bool      `json:"paused,omitempty"`
 	DeletionError string    `json:"deletionError,omitempty"`
@@ -125,9 +123,6 @@ func readApplication(body []byte) (applicationFacts, error) {
 		return applicationFacts{}, errWrongType
 	}
 	facts := applicationFacts{Spec: mirrored.Spec, Status: mirrored.Status, Whole: true, Sources: rest.Spec.list(), SourceDigest: rest.Spec.digest()}
-	if applied, err := inventory.Fields[struct{ Spec sourceFields }]([]byte(rest.Metadata.Annotations[inventory.LastApplied])); err == nil {
-		facts.AppliedDigest = applied.Spec.digest()
-	}
 	destination := &facts.Spec.Destination
 	facts.ServerURL, destination.Server = strings.TrimSuffix(withoutCredentials(destination.Server), "/"), controller.Address(destination.Server)
 	facts.Approved, _ = time.Parse(time.RFC3339, rest.Metadata.Annotations[approvalAnnotation]) // Argo CD ignores one that is malformed

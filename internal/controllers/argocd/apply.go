@@ -85,7 +85,9 @@ func (s *sync) apply() {
 		case live != nil && key.GroupKind == setKind:
 			setRewritten(s.e, live, manifest)
 		case live != nil:
-			s.e.Rewrite(live, manifest)
+			s.e.Rewrite(controller.Rewritten{
+				Object: live, Body: manifest.Body, KeepsReplicas: s.ignoresReplicas(live) && s.Spec.SyncPolicy.SyncOptions.has("RespectIgnoreDifferences=true"),
+			})
 		}
 	}
 	for _, key := range sortedKeys(s.hooks) {
@@ -223,7 +225,7 @@ func childRewritten(e *controller.Effects, child *inventory.Object, manifest con
 	}
 	is := was.rewritten(e, manifest.Body)
 	switch {
-	case is.SourceDigest != was.SourceDigest && is.SourceDigest != was.AppliedDigest || is.Spec.Destination != was.Spec.Destination:
+	case is.SourceDigest != was.SourceDigest || is.Spec.Destination != was.Spec.Destination:
 		e.Gaps = append(e.Gaps, e.Unmodelled(child, "the sync changes the source or destination of "+child.String()+", whose new manifests were not given"))
 	case is.prunesLike(was) || !is.Spec.SyncPolicy.prunes():
 	case !is.deploysTo(e.Inventory):

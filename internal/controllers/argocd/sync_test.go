@@ -131,13 +131,17 @@ func TestASetThatMovesAnApplicationIsAGapEvenWithItsRender(t *testing.T) {
 	}
 }
 
-func TestAParameterThatOnlyTheLiveChildHasIsNoChange(t *testing.T) {
-	s := usual(t)
-	child := s.tracked("argoproj.io/v1alpha1 Application argocd/child", Body(
-		`{metadata: {annotations: {kubectl.kubernetes.io/last-applied-configuration: '{"spec":{"source":{"path":"a"}}}'}}, `+
-			"spec: {"+here+", source: {path: a, helm: {parameters: [{name: image.tag, value: v2}]}}}}"))
-	expect(t, s.syncing(s.sync(s.app(pruning, child),
-		"{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: child, namespace: argocd}, spec: {"+here+", source: {path: a}}}")))
+func TestOfWhatWasSetOnALiveChildOnlyAnImageIsHarmless(t *testing.T) {
+	reverted := []string{"gap: the sync changes the source or destination of Application argocd/child, whose new manifests were not given"}
+	for live, want := range map[string][]string{
+		"helm: {parameters: [{name: web.image.tag, value: v2}]}": nil, "kustomize: {images: ['web:v2']}": nil,
+		"helm: {parameters: [{name: persistence.enabled, value: 'true'}]}": reverted, "targetRevision: v2": reverted,
+	} {
+		s := usual(t)
+		child := s.tracked("argoproj.io/v1alpha1 Application argocd/child", applicationBody(here+", source: {path: a, "+live+"}"))
+		expect(t, s.syncing(s.sync(s.app(pruning, child),
+			"{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: child, namespace: argocd}, spec: {"+here+", source: {path: a}}}")), want...)
+	}
 }
 
 func TestForceOnTheLiveObjectCountsFromVersion33(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
@@ -22,6 +23,7 @@ func LastApplied(body []byte) []byte {
 type FieldManager struct {
 	Manager, Operation, Subresource string
 	FieldsV1                        json.RawMessage
+	Time                            time.Time
 }
 
 // FieldManagersOf reads them from an object's JSON. kubectl get leaves them out.

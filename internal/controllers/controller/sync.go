@@ -40,11 +40,13 @@ type Callout struct {
 type Rewritten struct {
 	Object *inventory.Object
 	Body   []byte
+	// KeepsReplicas says that spec.replicas stays as it is, whatever the manifest has.
+	KeepsReplicas bool
 }
 
 // Rewrite hands over an object that the sync applies, since the change may make its own controller delete something.
-func (e *Effects) Rewrite(live *inventory.Object, manifest Manifest) {
-	if IsCustom(live.GroupKind()) {
-		e.Rewritten = append(e.Rewritten, Rewritten{live, manifest.Body})
+func (e *Effects) Rewrite(r Rewritten) {
+	if IsCustom(r.Object.GroupKind()) {
+		e.Rewritten = append(e.Rewritten, r)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -21,6 +22,8 @@ type applied struct {
 	Owned *controller.Spec `json:"owned,omitempty"`
 	// OwnedFields are the immutable fields that a manifest unsets in that way.
 	OwnedFields []string `json:"ownedFields,omitempty"`
+	// Written is when kustomize-controller last changed it, if it is a Secret.
+	Written time.Time `json:"written,omitzero"`
 }
 
 var appliedDetail = inventory.NewDetail(inventory.Need{
@@ -64,7 +67,15 @@ func readApplied(body []byte) (a applied, err error) {
 	if managers := controller.FieldManagersOf(body); err == nil && len(managers) > 0 {
 		spec, err := controller.OwnedSpec(body, managers, byKustomize)
 		a.Owned, a.OwnedFields, a.MarkedByKubectl = &spec, a.Immutable.OwnedFields(managers, byKustomize), markedByKubectl(managers)
+		if at := slices.IndexFunc(managers, func(m controller.FieldManager) bool { return m.Manager == kustomizeController }); at >= 0 && isSecret(body) {
+			a.Written = managers[at].Time
+		}
 		return a, err
 	}
 	return a, err
+}
+
+func isSecret(body []byte) bool {
+	head, _ := inventory.Fields[struct{ Kind string }](body) // it has been read before
+	return head.Kind == graph.Secret.Kind
 }

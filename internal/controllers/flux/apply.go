@@ -79,7 +79,9 @@ func (a applier) apply(r rendering) {
 		}
 	case live == nil && unseen == nil:
 		a.changeInput(r, nil)
-	case live == nil || live.Terminating() || !r.applies(live):
+	case live == nil:
+		a.findInput(r.key)
+	case live.Terminating() || !r.applies(live):
 	case a.replaces(r, live):
 	case updatable:
 		a.update(r, live)

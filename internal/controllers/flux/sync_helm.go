@@ -67,10 +67,10 @@ func helmReleaseSynced(e *controller.Effects, s controller.Sync) {
 	for _, manifest := range c.of[o] {
 		if isApplication(manifest.key) {
 			a.apply(manifest)
-		} else if live, unseen := a.Lookup(manifest.key); unseen == nil {
-			if a.changeInput(manifest, live); live != nil {
-				a.Rewrite(live, manifest.Manifest)
-			}
+		} else if live, unseen := a.Lookup(manifest.key); unseen != nil {
+			a.findInput(manifest.key)
+		} else if a.changeInput(manifest, live); live != nil {
+			a.Rewrite(controller.Rewritten{Object: live, Body: manifest.Body})
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -108,7 +109,7 @@ func (a applier) changeInput(r rendering, live *inventory.Object) {
 		case live == nil:
 			return true
 		case kind == graph.Secret:
-			return !generatedName.MatchString(live.Name)
+			return !generatedName.MatchString(live.Name) && !a.encryptedEarlier(r, live)
 		case !inputDetail.Applies(live):
 			return true
 		}
@@ -135,6 +136,25 @@ func (a applier) changeInput(r rendering, live *inventory.Object) {
 		default:
 			a.inputGap(user, "changes", r.key)
 		}
+	}
+}
+
+// encryptedEarlier reports whether SOPS last wrote a Secret's manifest before Flux last changed the Secret, which then has its values.
+func (a applier) encryptedEarlier(r rendering, live *inventory.Object) bool {
+	manifest, _ := inventory.Fields[struct {
+		SOPS struct{ LastModified time.Time }
+	}](r.Body) // what cannot be read has no date
+	if manifest.SOPS.LastModified.IsZero() || !appliedDetail.Applies(live) {
+		return false
+	}
+	applied, _ := controller.ReadIf(false, a.Effects, appliedDetail, live)
+	return !manifest.SOPS.LastModified.After(applied.Written)
+}
+
+// findInput asks for an object that was not seen, if some application is rendered from it.
+func (a applier) findInput(key inventory.Key) {
+	if kind := key.GroupKind; (kind == graph.Secret || kind == graph.ConfigMap) && len(a.unrenderedUsers(key.Namespace, key)) > 0 {
+		a.Find(key)
 	}
 }
 
@@ -187,11 +207,14 @@ func (a applier) usersOf(namespace string) map[inventory.Key][]inputUser {
 			}
 			if namespace == "" {
 				ix.reads.Requires(inventory.Scope{GroupKind: kind})
+			} else {
+				ix.reads.Hint(inventory.Scope{GroupKind: kind, Namespace: namespace})
 			}
 		}
 		return ix
 	})
 	a.Lacks, a.Unseen = append(a.Lacks, built.reads.Lacks...), append(a.Unseen, built.reads.Unseen...)
+	a.Hints = append(a.Hints, built.reads.Hints...)
 	return built.users
 }
 

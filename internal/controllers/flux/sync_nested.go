@@ -70,7 +70,7 @@ func (a applier) reconfigure(r rendering, child *inventory.Object) {
 	switch _, synced := commitOf(a.View).of[child]; {
 	case !isApplication(r.key):
 		a.changeInput(r, child)
-		a.Rewrite(child, r.Manifest)
+		a.Rewrite(controller.Rewritten{Object: child, Body: r.Body})
 	case r.unresolved:
 		a.unresolved(r)
 	case synced:

@@ -254,6 +254,19 @@ func TestWhichValuesOfAnotherApplicationAreAGap(t *testing.T) {
 	}
 }
 
+func TestAnEncryptedSecretChangesOnlyIfItIsNewerThanTheLiveOne(t *testing.T) {
+	for encrypted, want := range map[string]string{"2026-01-01T00:00:00Z": "", "2026-02-02T00:00:00Z": "gap"} {
+		b := cluster(t)
+		addKustomization(b, "child", "postBuild: {substituteFrom: [{kind: Secret, name: values}]}", "")
+		b.Add("v1 Secret flux/values", appliedBy("apps",
+			Body("{apiVersion: v1, kind: Secret, metadata: {managedFields: [{manager: kustomize-controller, time: '2026-02-01T00:00:00Z'}]}}"))...)
+		manifest := "{apiVersion: v1, kind: Secret, metadata: {name: values, namespace: flux}, sops: {lastmodified: '" + encrypted + "'}}"
+		if got := synced(t, b, addKustomization(b, "apps", "", ""), manifest); got != want {
+			t.Errorf("encrypted at %s: got %q, want %q", encrypted, got, want)
+		}
+	}
+}
+
 func TestASuspensionByHandEndsOnlyIfTheManifestSaysSo(t *testing.T) {
 	for spec, want := range map[string]string{"": "", "suspend: false": "gap"} {
 		b := cluster(t)
