@@ -165,8 +165,13 @@ func (a application) recreated(outcomes controller.Outcomes) bool {
 	crd := a.e.Inventory.Get(inventory.Key{GroupKind: graph.CRD, Name: a.e.Inventory.Catalog.ResourceName(a.object.GroupKind())})
 	workloads := a.set.installation(a.e).workloads
 	stays := func(o *inventory.Object) bool { return !outcomes.Touched(o) }
-	return stays(crd) && (len(workloads) == 0 || slices.ContainsFunc(workloads, stays) && !operators.Down(a.e, workloads)) &&
-		slices.ContainsFunc(a.pick(a.rule.RecreatedBy).certain, stays)
+	makers := a.pick(a.rule.RecreatedBy).certain
+	for _, found := range a.computed { // what the rule looked up, such as an issuer, is needed for it too
+		if found.object != nil && found.object != a.object && !stays(found.object) {
+			return false
+		}
+	}
+	return stays(crd) && (len(workloads) == 0 || slices.ContainsFunc(workloads, stays) && !operators.Down(a.e, workloads)) && slices.ContainsFunc(makers, stays)
 }
 
 func (a application) destroy() {

@@ -8,7 +8,7 @@ var builtInSummaries = []summary{
 		Kinds:     []string{"DBCluster.rds.services.k8s.aws", "DBInstance.rds.services.k8s.aws"},
 		Reads:     map[string][]string{"DBCluster.rds.services.k8s.aws": {"/metadata/annotations/rds.services.k8s.aws~1skip-final-snapshot", "/metadata/annotations/services.k8s.aws~1deletion-policy", "/metadata/annotations/services.k8s.aws~1read-only", "/spec/dbClusterIdentifier", "/spec/deletionProtection"}, "DBInstance.rds.services.k8s.aws": {"/metadata/annotations/rds.services.k8s.aws~1skip-final-snapshot", "/metadata/annotations/services.k8s.aws~1deletion-policy", "/metadata/annotations/services.k8s.aws~1read-only", "/spec/dbClusterIdentifier", "/spec/dbInstanceIdentifier", "/spec/deletionProtection", "?/spec/dbClusterIdentifier"}, "Namespace": {"/metadata/annotations/rds.services.k8s.aws~1deletion-policy"}},
 		Selectors: []string{"app.kubernetes.io/name in (ack-rds-controller, rds-chart)"},
-		Settings:  []string{"/flags/deletion-policy"},
+		Settings:  []string{"/flags/deletion-policy", "/flags/enable-carm", "/flags/watch-namespace"},
 	},
 	{
 		Name:       "ack",
@@ -24,7 +24,7 @@ var builtInSummaries = []summary{
 	{
 		Name:      "cert-manager",
 		Kinds:     []string{"Certificate.cert-manager.io", "Challenge.acme.cert-manager.io", "Secret"},
-		Reads:     map[string][]string{"Certificate.cert-manager.io": {"/spec/isCA", "/spec/secretName"}, "Challenge.acme.cert-manager.io": {"/spec/dnsName", "/spec/type"}},
+		Reads:     map[string][]string{"Certificate.cert-manager.io": {"/spec/isCA", "/spec/issuerRef/kind", "/spec/issuerRef/name", "/spec/secretName"}, "Challenge.acme.cert-manager.io": {"/spec/dnsName", "/spec/type"}, "ClusterIssuer.cert-manager.io": {"/status/conditions"}, "Issuer.cert-manager.io": {"/status/conditions"}},
 		Selectors: []string{"app.kubernetes.io/name=cert-manager,app.kubernetes.io/component=controller"},
 	},
 	{
@@ -47,7 +47,7 @@ var builtInSummaries = []summary{
 	},
 	{
 		Name:      "longhorn",
-		Kinds:     []string{"Backup.longhorn.io", "BackupVolume.longhorn.io", "Volume.longhorn.io"},
+		Kinds:     []string{"Backup.longhorn.io", "BackupTarget.longhorn.io", "BackupVolume.longhorn.io", "Volume.longhorn.io"},
 		Reads:     map[string][]string{"Volume.longhorn.io": {"/status/kubernetesStatus/lastPVCRefAt", "/status/kubernetesStatus/namespace", "/status/kubernetesStatus/pvName", "/status/kubernetesStatus/pvcName"}},
 		Selectors: []string{"app=longhorn-manager"},
 	},

@@ -14,11 +14,18 @@ rules:
     find:
       kind: Namespace
       name: ${object.metadata.namespace}
+  # The controller sees a namespace's annotation only through a cache that it does not always run.
+  - name: watched
+    expression: operator.flags[?'watch-namespace'].orValue('')
+  - name: heeded
+    expression: >-
+      (watched == '' || watched.contains(',')) && !(operator.flags[?'enable-carm'].orValue('true').lowerAscii() in ['false', 'f', '0']) &&
+      !(object.metadata.namespace in ['kube-system', 'kube-public', 'kube-node-lease'])
   - name: deletes
     expression: >-
       object.metadata.annotations[?'services.k8s.aws/read-only'].orValue('').lowerAscii() != 'true' &&
       object.metadata.annotations[?'services.k8s.aws/deletion-policy']
-      .or(home.metadata.annotations[?'rds.services.k8s.aws/deletion-policy'])
+      .or(heeded ? home.metadata.annotations[?'rds.services.k8s.aws/deletion-policy'] : optional.none())
       .orValue(operator.flags[?'deletion-policy'].orValue('delete')) == 'delete'
   - name: ending
     expression: >-
@@ -81,3 +88,13 @@ examples:
           - {image: "rds-controller:1.11.1", args: [--deletion-policy, $(DELETION_POLICY)], env: [{name: DELETION_POLICY, value: retain}]}
   delete: [DBInstance/db]
   expect: {}
+- name: a controller that watches one namespace does not read its annotation
+  objects:
+  - *instance
+  - {apiVersion: v1, kind: Namespace, metadata: {name: shop, annotations: {rds.services.k8s.aws/deletion-policy: retain}}}
+  - apiVersion: apps/v1
+    kind: Deployment
+    metadata: {name: rds, namespace: shop, labels: {app.kubernetes.io/name: rds-chart}}
+    spec: {template: {spec: {containers: [{image: "rds-controller:1.11.1", args: [--watch-namespace, shop]}]}}}
+  delete: [DBInstance/db]
+  expect: {destroys: [database]}

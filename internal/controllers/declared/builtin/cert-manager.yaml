@@ -21,6 +21,12 @@ rules:
       kind: Certificate.cert-manager.io
       fields:
         spec.secretName: ${object.metadata.name}
+  - name: issuerKind
+    expression: "has(certificate.metadata.uid) ? certificate.spec.issuerRef.?kind.orValue('Issuer') : ''"
+  - name: issuer
+    find: {when: issuerKind == 'Issuer', kind: Issuer.cert-manager.io, name: "${certificate.spec.issuerRef.name}"}
+  - name: clusterIssuer
+    find: {when: issuerKind == 'ClusterIssuer', kind: ClusterIssuer.cert-manager.io, name: "${certificate.spec.issuerRef.name}"}
   deletes:
   # Once it is issued again, the earlier requests pass revisionHistoryLimit.
   - kind: CertificateRequest.cert-manager.io
@@ -31,6 +37,8 @@ rules:
     kind: Certificate.cert-manager.io
     fields:
       spec.secretName: ${object.metadata.name}
+    when: >-
+      (issuer.status.?conditions.orValue([]) + clusterIssuer.status.?conditions.orValue([])).exists(c, c.type == 'Ready' && c.status == 'True')
     # A new authority is no replacement: nothing trusts it.
     where: "!candidate.spec.?isCA.orValue(false)"
 # The ACME controllers are not among those that were run.
@@ -49,7 +57,7 @@ examples:
     kind: Deployment
     metadata: {name: cert-manager, namespace: cert-manager, labels: {app.kubernetes.io/name: cert-manager, app.kubernetes.io/component: controller}}
     spec: {template: {spec: {containers: [{image: "quay.io/jetstack/cert-manager-controller:v1.21.3"}]}}}
-  - &certificate {apiVersion: cert-manager.io/v1, kind: Certificate, metadata: {name: web, namespace: shop}, spec: {secretName: tls}}
+  - &certificate {apiVersion: cert-manager.io/v1, kind: Certificate, metadata: {name: web, namespace: shop}, spec: {secretName: tls, issuerRef: {name: ca}}}
   - &secret {apiVersion: v1, kind: Secret, metadata: {name: tls, namespace: shop, labels: {controller.cert-manager.io/fao: "true"}}}
   delete: [Certificate/web]
   expect: {says: [is no longer renewed]}
@@ -58,11 +66,12 @@ examples:
   - *operator
   - *certificate
   - *secret
+  - &issuer {apiVersion: cert-manager.io/v1, kind: Issuer, metadata: {name: ca, namespace: shop}, status: {conditions: [{type: Ready, status: "True"}]}}
   - {apiVersion: cert-manager.io/v1, kind: CertificateRequest, metadata: {name: web-1, namespace: shop, ownerReferences: [{kind: Certificate, name: web}]}}
   delete: [Secret/tls]
   expect: {recreated: [Secret/tls], mayBeDeleted: [CertificateRequest/web-1]}
 - name: the key of an authority is lost
-  objects: [*operator, {<<: *certificate, spec: {secretName: tls, isCA: true}}, *secret]
+  objects: [*operator, {<<: *certificate, spec: {secretName: tls, isCA: true, issuerRef: {name: ca}}}, *secret, *issuer]
   delete: [Secret/tls]
   expect: {says: [its values are lost]}
 - name: a Challenge takes its DNS record
@@ -74,3 +83,11 @@ examples:
     spec: {type: DNS-01, dnsName: shop.example.com}
   delete: [Challenge/web]
   expect: {destroys: [dns-record]}
+- name: with no issuer, nothing is issued again
+  objects: [*operator, *certificate, *secret]
+  delete: [Secret/tls]
+  expect: {says: [its values are lost]}
+- name: nor is it if the issuer goes too
+  objects: [*operator, *certificate, *secret, *issuer]
+  delete: [Secret/tls, Issuer/ca]
+  expect: {says: [its values are lost]}

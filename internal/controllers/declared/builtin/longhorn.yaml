@@ -37,6 +37,8 @@ rules:
   - when: *remote
     what: backup
     message: deletes all backups of the volume from the backup target; label it longhorn.io/delete-custom-resource-only=true to keep them
+- kind: BackupTarget.longhorn.io
+  note: in a background delete, Longhorn first marks its backups to stay on the target
 examples:
 - name: a Volume takes its claim in another namespace, and Retain does not keep the data
   objects:
@@ -57,3 +59,8 @@ examples:
     metadata: {name: b, namespace: longhorn-system, finalizers: [longhorn.io], labels: {longhorn.io/delete-custom-resource-only: "true"}}
   delete: [BackupVolume/all, Backup/a, Backup/b]
   expect: {destroys: [backup, backup]}
+- name: a backup target says what becomes of its backups
+  objects:
+  - {apiVersion: longhorn.io/v1beta2, kind: BackupTarget, metadata: {name: s3, namespace: longhorn-system}}
+  delete: [BackupTarget/s3]
+  expect: {says: [marks its backups to stay]}
