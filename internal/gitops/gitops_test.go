@@ -239,6 +239,13 @@ func BenchmarkAudit(b *testing.B) {
 
 func TestTransfer(t *testing.T) {
 	protected := Annotation(syncOptions, "Prune=false, Delete=false")
+	markedBy := func(s site, manager string) *inventory.Object {
+		const mark = "kustomize.toolkit.fluxcd.io/prune"
+		s.kustomization("a", "prune: true", true)
+		s.application("b", automated, "")
+		return s.claim(labelled("flux-system", "a", Annotation(mark, "disabled"),
+			Body("metadata: {managedFields: [{manager: "+manager+", fieldsV1: {'f:metadata': {'f:annotations': {'f:"+mark+"': {}}}}}]}"))...)
+	}
 	for name, test := range map[string]struct {
 		build func(site) *inventory.Object
 		want  string
@@ -273,6 +280,21 @@ func TestTransfer(t *testing.T) {
 			s.application("b", automated, "")
 			return s.claim(labelled("flux-system", "a")...)
 		}, "protect=disabled await-protected move await-moved unprotect"},
+		"from Flux, with its mark in Git": {func(s site) *inventory.Object {
+			return markedBy(s, "kustomize-controller")
+		}, "move await-moved unprotect"},
+		"from Flux, which will undo kubectl's mark": {func(s site) *inventory.Object {
+			return markedBy(s, "kubectl-annotate")
+		}, "protect=disabled await-protected move await-moved unprotect"},
+		"the old one knows this cluster by a name": {func(s site) *inventory.Object {
+			s.Add("argoproj.io/v1alpha1 Application argocd/a", Body("spec: {destination: {name: prod}}"))
+			s.application("b", automated, "")
+			return s.claim(trackedBy("a"))
+		}, "protect=Prune=false,Delete=false await-protected move await-moved unprotect"},
+		"the new one has applied it, and Flux on a hub may still list it": {func(s site) *inventory.Object {
+			s.application("b", automated, inManifests)
+			return s.claim(labelled("hub", "a", trackedBy("b"))...)
+		}, "protect=disabled await-protected move untrack await-moved unprotect"},
 		"a controller's object": {func(s site) *inventory.Object {
 			return s.claim(OwnedBy(s.Add("apps/v1 StatefulSet shop/db"), Controller))
 		}, "PersistentVolumeClaim shop/data is in no application's manifests: it belongs to StatefulSet db, so move that"},

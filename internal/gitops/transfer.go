@@ -143,7 +143,7 @@ func (m *move) work() {
 		case rival.of == m.heir:
 		case rival.Listed && !rival.of.object.Terminating():
 			// The live object shows only the manifest that was applied last.
-			m.addLister(m.name(rival.of), rival.of.tool.keep, rival.Tracked)
+			m.addLister(m.name(rival.of), rival.of.tool.keep, rival.Tracked && (rival.of.tool == argoCD || !m.ix.model.LosesPruneMark(m.object)))
 		case rival.Tracked:
 			trackers = append(trackers, rival)
 		}
@@ -151,9 +151,7 @@ func (m *move) work() {
 	for _, release := range m.ix.releases(m.object) {
 		m.addLister("the chart of "+releaseName(release), helmKeep, !release.Deletes)
 	}
-	if !own.Tracked {
-		m.addUnseenListers()
-	}
+	m.addUnseenListers(own.Tracked)
 	for _, tracker := range trackers {
 		m.release(tracker, own.Listed)
 	}
@@ -181,15 +179,23 @@ func (m *move) addLister(name string, mark keepMark, appliedLast bool) {
 	}
 }
 
-// addUnseenListers takes at their word the marks that name an application which was not found. It may be in another cluster, or unreadable.
-func (m *move) addUnseenListers() {
+// addUnseenListers takes at their word the marks that name an application whose objects are not known. It may be in
+// another cluster, be unreadable, or know this cluster by a name.
+func (m *move) addUnseenListers(heirTracks bool) {
 	for _, mark := range controllers.ManagersOf(m.object) {
 		at := slices.IndexFunc(Tools, func(tool *Tool) bool { return tool.Kind.Kind == mark.Kind })
-		if at < 0 || mark.Guessed && (m.heir != nil || Tools[at] != m.to.Tool) || mark.Kind == m.to.Tool.Kind.Kind && mark.Name == m.to.Name {
+		if at < 0 || mark.Guessed && (m.heir != nil || Tools[at] != m.to.Tool) || Tools[at] == m.to.Tool && (heirTracks || mark.Name == m.to.Name) {
 			continue
 		}
-		if !slices.ContainsFunc(m.ix.inv.OfKind(Tools[at].Kind), mark.Names) {
-			m.addLister(mark.String()+" (not found here; pass over it only if it has been deleted)", Tools[at].keep, true)
+		if slices.ContainsFunc(m.ix.inv.OfKind(Tools[at].Kind), func(o *inventory.Object) bool {
+			a := m.ix.applications[o.Key()]
+			return mark.Names(o) && a != nil && a.Elsewhere == ""
+		}) {
+			continue
+		}
+		m.addLister(mark.String()+" (what it deploys cannot be seen from here; pass over it only if it has been deleted)", Tools[at].keep, true)
+		if Tools[at] != m.to.Tool { // one of the same tool overwrites the marks
+			m.step(Untrack, nil, "Once "+mark.String()+" has synced without them, take off them the labels and annotations that name it.")
 		}
 	}
 }

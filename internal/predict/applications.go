@@ -2,6 +2,7 @@ package predict
 
 import (
 	"github.com/kubectl-owner/kubectl-owner/internal/controllers/controller"
+	"github.com/kubectl-owner/kubectl-owner/internal/controllers/flux"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
 
@@ -15,4 +16,11 @@ func (m *Model) Application(o *inventory.Object) (*controller.Application, []inv
 		}
 	}
 	return nil, nil
+}
+
+// LosesPruneMark reports whether Flux's next apply takes off the mark that keeps it from pruning the object.
+func (m *Model) LosesPruneMark(o *inventory.Object) bool {
+	e := &controller.Effects{View: &m.view}
+	defer m.want(e)
+	return flux.MarkedByKubectl(e, o)
 }

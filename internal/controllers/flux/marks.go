@@ -35,10 +35,8 @@ func undone(e *controller.Effects, k, member *inventory.Object, rendered bool) s
 	case reconcileDisabled.on(member) || applyIgnored.on(member):
 		return ""
 	case pruneDisabled.on(member):
-		if appliedDetail.Applies(member) {
-			if applied, _ := controller.ReadIf(false, e, appliedDetail, member); applied.MarkedByKubectl {
-				return "kubectl set that mark, so the next reconciliation removes it"
-			}
+		if MarkedByKubectl(e, member) {
+			return "kubectl set that mark, so the next reconciliation removes it"
 		}
 		return ""
 	case rival != k.Key() && len(e.Syncs) > 0 && (rendered || e.Inventory.Get(rival) != nil):
@@ -61,4 +59,13 @@ func spared(e *controller.Effects, k, member *inventory.Object) (why string, dou
 		return sparesIgnored.spares(e, applyIgnored.String())
 	}
 	return "", false
+}
+
+// MarkedByKubectl reports whether only kubectl has set the object's prune mark, which its next apply therefore removes.
+func MarkedByKubectl(e *controller.Effects, o *inventory.Object) bool {
+	if !pruneDisabled.on(o) || !appliedDetail.Applies(o) {
+		return false
+	}
+	applied, _ := controller.ReadIf(false, e, appliedDetail, o)
+	return applied.MarkedByKubectl
 }

@@ -141,6 +141,12 @@ func markSetByKubectl(t *testing.T, f *fluxtest.Flux) {
 	if got.eventually("fleeting") != "unknown" || got.eventually("lasting") != "kept" {
 		t.Errorf("got %+v", got)
 	}
+	for object, protects := range map[string]bool{"fleeting": true, "lasting": false} {
+		steps := shell.Exits(t, 1, "kubectl-owner", "transfer", "configmap/"+object, "--to-kustomization", fluxtest.Namespace+"/fault-heir").Stdout
+		if strings.Contains(steps, "Commit: add the annotation") != protects {
+			t.Errorf("the steps that move %s are:\n%s", object, steps)
+		}
+	}
 	commit()
 	f.AwaitReady(t, name)
 	for object, want := range map[string]string{"fleeting": "", "lasting": "disabled"} {
