@@ -106,8 +106,6 @@ func (a *audit) unreadableRecords(release *Release) {
 	}
 }
 
-var namespaceKind = schema.GroupKind{Kind: "Namespace"}
-
 // mayVanish holds for Jobs and Pods, which end by themselves, and for the retired
 // group extensions, whose objects live on in other groups.
 func mayVanish(kind schema.GroupKind) bool {
@@ -152,7 +150,7 @@ func (ix *Index) stillWanted(key inventory.Key, release *Release) bool {
 }
 
 func (ix *Index) emptying(namespace string) bool {
-	o := ix.inv.Get(inventory.Key{GroupKind: namespaceKind, Name: namespace})
+	o := ix.inv.Get(inventory.Key{GroupKind: graph.Namespace, Name: namespace})
 	return o != nil && o.Terminating()
 }
 

@@ -18,7 +18,7 @@ import (
 
 // prunedByDefault are the kinds that --prune looks at without an allowlist, in its order. It takes the last two even with -n.
 var prunedByDefault = []schema.GroupKind{
-	{Kind: "ConfigMap"}, {Kind: "Endpoints"}, graph.Claim, graph.Pod, controller.ReplicationController, {Kind: "Secret"}, graph.Service,
+	graph.ConfigMap, {Kind: "Endpoints"}, graph.Claim, graph.Pod, controller.ReplicationController, graph.Secret, graph.Service,
 	controller.Job, controller.CronJob, {Group: "networking.k8s.io", Kind: "Ingress"},
 	controller.DaemonSet, controller.Deployment, controller.ReplicaSet, controller.StatefulSet,
 	graph.Namespace, graph.Volume,
@@ -120,7 +120,7 @@ func (a Apply) setMembers(r *Requests) (members []*inventory.Object, err error) 
 }
 
 func (a Apply) setParent(inv *inventory.Inventory) (inventory.Key, error) {
-	key := inventory.Key{GroupKind: schema.GroupKind{Kind: "Secret"}, Name: a.Set}
+	key := inventory.Key{GroupKind: graph.Secret, Name: a.Set}
 	if resource, name, typed := strings.Cut(a.Set, "/"); typed {
 		kinds, err := selection.ResolveKinds(inv, resource)
 		if err != nil {

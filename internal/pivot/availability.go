@@ -78,7 +78,7 @@ func (m *move) dryRunCreate(p *plan.Plan, like *inventory.Object, target *invent
 		APIVersion: like.GroupKind().WithVersion(version).GroupVersion().String(), Kind: like.Type.Kind,
 		Namespace: like.Namespace, Name: dryRunName,
 	}
-	if ref.Namespace != "" && target.ProvesAbsent(inventory.Key{GroupKind: namespaceKind, Name: ref.Namespace}) {
+	if ref.Namespace != "" && target.ProvesAbsent(inventory.Key{GroupKind: graph.Namespace, Name: ref.Namespace}) {
 		ref.Namespace = metav1.NamespaceDefault // until clusterctl has made it
 	}
 	manifest, _ := json.Marshal(metav1.PartialObjectMetadata{ // which always encodes

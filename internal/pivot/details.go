@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/guard"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
@@ -176,7 +177,7 @@ type crdBody struct {
 
 // storageDetail is a CRD's storage version, in which clusterctl reads and creates its objects.
 var storageDetail = inventory.NewDetail(inventory.Need{
-	Name: "pivot-storage-version", Kinds: []schema.GroupKind{crdKind},
+	Name: "pivot-storage-version", Kinds: []schema.GroupKind{graph.CRD},
 	Wanted: func(*inventory.Inventory) func(*inventory.Object) bool {
 		return func(crd *inventory.Object) bool {
 			return crd.Labels.Has(SeenLabel) || strings.HasSuffix(crd.Name, "."+metal3Group)

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
 
@@ -28,7 +29,7 @@ func (s *source) noteUnlisted() {
 		}
 	}
 	for _, resource := range s.inv.Catalog.Resources() {
-		if kind := resource.GroupKind(); kind == crdKind || kind.Group == metal3Group || s.sees(kind) {
+		if kind := resource.GroupKind(); kind == graph.CRD || kind.Group == metal3Group || s.sees(kind) {
 			s.noteUnlessRead(s.scopeOf(resource))
 		}
 	}

@@ -196,7 +196,7 @@ func (a *assessor) checkDeleted() {
 	for _, o := range a.inv.Objects() {
 		if a.isLocal(o) && !a.reported[o] && a.lost(o) && a.ownerLeaves(o) {
 			severity := finding.Warning
-			if o.GroupKind() == graph.Secret || o.GroupKind() == claimKind {
+			if o.GroupKind() == graph.Secret || o.GroupKind() == graph.Claim {
 				severity = finding.Error // no controller can make its data again
 			}
 			found := a.leftBehind(checkDeleted, severity, o, "")

@@ -77,7 +77,7 @@ func (m *move) discover() {
 			m.add(o)
 		}
 		if o.Namespace == m.namespace && m.crdUnread(kind) {
-			m.gaps[unread(m.inv, crdKind, "")] = true
+			m.gaps[unread(m.inv, graph.CRD, "")] = true
 		}
 	}
 	for _, cluster := range m.ofKind(clusterKind) {

@@ -50,12 +50,9 @@ const (
 var HostKind = schema.GroupKind{Group: metal3Group, Kind: "BareMetalHost"}
 
 var (
-	namespaceKind  = schema.GroupKind{Kind: "Namespace"}
 	deploymentKind = schema.GroupKind{Group: "apps", Kind: "Deployment"}
-	claimKind      = schema.GroupKind{Kind: "PersistentVolumeClaim"}
 	leaseKind      = schema.GroupKind{Group: "coordination.k8s.io", Kind: "Lease"}
 	webhookKind    = schema.GroupKind{Group: "admissionregistration.k8s.io", Kind: "ValidatingWebhookConfiguration"}
-	crdKind        = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 
 	clusterKind           = schema.GroupKind{Group: capiGroup, Kind: "Cluster"}
 	classKind             = schema.GroupKind{Group: capiGroup, Kind: "ClusterClass"}

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
+	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/plan"
 	"github.com/kubectl-owner/kubectl-owner/internal/text"
@@ -201,7 +202,7 @@ func (p *planner) addLabels(inStage func(*inventory.Object) bool) []*plan.Change
 }
 
 func labelReason(o *inventory.Object, labels []string) string {
-	switch isCRD, chooses := o.GroupKind() == crdKind, slices.Contains(labels, HierarchyLabel); {
+	switch isCRD, chooses := o.GroupKind() == graph.CRD, slices.Contains(labels, HierarchyLabel); {
 	case isCRD && chooses:
 		return "move its objects, with all that they own"
 	case isCRD:

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
+	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 	"github.com/kubectl-owner/kubectl-owner/internal/plan"
 	"github.com/kubectl-owner/kubectl-owner/internal/text"
@@ -35,7 +36,7 @@ func Revert(inv *inventory.Inventory, namespace string) Reversal {
 	r := &reverter{source: newSource(inv, namespace), Reversal: Reversal{Plan: &plan.Plan{}}}
 	r.noteUnlisted()
 	// A host must not lose its pause while a label on its CRD, which was not read, still moves it.
-	for _, scope := range []inventory.Scope{{GroupKind: crdKind}, {GroupKind: HostKind, Namespace: namespace}} {
+	for _, scope := range []inventory.Scope{{GroupKind: graph.CRD}, {GroupKind: HostKind, Namespace: namespace}} {
 		if r.unlisted(scope) {
 			r.Held = inv.Catalog.ResourceName(scope.GroupKind) + " could not be read"
 		}

@@ -35,7 +35,7 @@ type Request struct {
 
 // Reads picks the resources to list in the namespace and at cluster scope.
 func Reads(r *inventory.Resource) bool {
-	return r.Namespaced || !builtIn(r.Group) || r.GroupKind() == crdKind || r.GroupKind() == namespaceKind ||
+	return r.Namespaced || !builtIn(r.Group) || r.GroupKind() == graph.CRD || r.GroupKind() == graph.Namespace ||
 		r.GroupKind() == guard.PolicyKind || r.GroupKind() == guard.BindingKind
 }
 

@@ -70,14 +70,14 @@ func (s *source) isLocal(o *inventory.Object) bool {
 
 // namespaceUID is empty if the Namespace was not read.
 func (s *source) namespaceUID() types.UID {
-	if namespace := s.inv.Get(inventory.Key{GroupKind: namespaceKind, Name: s.namespace}); namespace != nil {
+	if namespace := s.inv.Get(inventory.Key{GroupKind: graph.Namespace, Name: s.namespace}); namespace != nil {
 		return namespace.UID
 	}
 	return ""
 }
 
 func (s *source) namespaceRef() inventory.Ref {
-	return refOf(s.inv, inventory.Key{GroupKind: namespaceKind, Name: s.namespace})
+	return refOf(s.inv, inventory.Key{GroupKind: graph.Namespace, Name: s.namespace})
 }
 
 // ownerKey is where the garbage collector looks an owner up.
@@ -101,7 +101,7 @@ func (s *source) otherNamespaces(kind schema.GroupKind) []string {
 }
 
 func crdKey(inv *inventory.Inventory, kind schema.GroupKind) inventory.Key {
-	return inventory.Key{GroupKind: crdKind, Name: inv.Catalog.ResourceName(kind)}
+	return inventory.Key{GroupKind: graph.CRD, Name: inv.Catalog.ResourceName(kind)}
 }
 
 // crd is nil for a built-in kind, and for one whose CRD was not read.

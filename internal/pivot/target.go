@@ -9,13 +9,14 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/kubectl-owner/kubectl-owner/internal/finding"
+	"github.com/kubectl-owner/kubectl-owner/internal/graph"
 	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
 )
 
 // TargetScopes lists what Assess reads of the target, for the move as it stands and as prepared.
 func TargetScopes(inv *inventory.Inventory, request Request) []inventory.Scope {
 	s := newSource(inv, request.Namespace)
-	scopes := []inventory.Scope{{GroupKind: providerKind}, {GroupKind: deploymentKind}, {GroupKind: namespaceKind}}
+	scopes := []inventory.Scope{{GroupKind: providerKind}, {GroupKind: deploymentKind}, {GroupKind: graph.Namespace}}
 	hosts := s.hosts()
 	s.label(hosts, request)
 	for _, o := range travellers(simulate(s, false), hosts) {

@@ -1,6 +1,9 @@
 package uses
 
-import "github.com/kubectl-owner/kubectl-owner/internal/inventory"
+import (
+	"github.com/kubectl-owner/kubectl-owner/internal/graph"
+	"github.com/kubectl-owner/kubectl-owner/internal/inventory"
+)
 
 // Outweighs reports whether losing the object matters more for this use of it than for the other.
 func (u Use) Outweighs(other Use) bool {
@@ -11,7 +14,7 @@ func (u Use) Outweighs(other Use) bool {
 // "Deployment shop/web mounts this Secret, and its next Pod will not start".
 func (u Use) Consequence(user *inventory.Object) string {
 	this, isPod := "this "+u.Kind, user.Type.Kind == "Pod"
-	if u.Kind == claimKind.Kind {
+	if u.Kind == graph.Claim.Kind {
 		this = "this claim"
 	}
 	nextPod := "its next Pod"
@@ -21,7 +24,7 @@ func (u Use) Consequence(user *inventory.Object) string {
 	starts := nextPod + " will not start"
 	if u.Optional {
 		starts = nextPod + " will start without it"
-	} else if isPod && u.Kind == claimKind.Kind {
+	} else if isPod && u.Kind == graph.Claim.Kind {
 		starts = "the claim goes when that Pod does"
 	}
 	return user.String() + " " + map[How]string{

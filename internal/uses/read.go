@@ -111,7 +111,7 @@ func (f *Facts) addPod(pod podSpec) {
 	for _, v := range pod.Volumes {
 		f.add(graph.ConfigMap, Volume, v.ConfigMap)
 		f.add(graph.Secret, Volume, named{v.Secret.SecretName, v.Secret.Optional}, v.CSI.NodePublishSecretRef)
-		f.add(claimKind, Volume, named{Name: v.PersistentVolumeClaim.ClaimName})
+		f.add(graph.Claim, Volume, named{Name: v.PersistentVolumeClaim.ClaimName})
 		for _, source := range v.Projected.Sources {
 			f.add(graph.ConfigMap, Volume, source.ConfigMap)
 			f.add(graph.Secret, Volume, source.Secret)

@@ -64,7 +64,6 @@ const (
 )
 
 var (
-	claimKind       = schema.GroupKind{Kind: "PersistentVolumeClaim"}
 	ingressKind     = schema.GroupKind{Group: "networking.k8s.io", Kind: "Ingress"}
 	gatewayKind     = schema.GroupKind{Group: gatewayGroup, Kind: "Gateway"}
 	roleKind        = schema.GroupKind{Group: rbacGroup, Kind: "Role"}
@@ -92,7 +91,7 @@ var Detail = inventory.NewDetail(inventory.Need{
 var userKinds = map[schema.GroupKind][]schema.GroupKind{
 	graph.Secret:         append(slices.Clone(WorkloadKinds), ingressKind, gatewayKind),
 	graph.ConfigMap:      WorkloadKinds,
-	claimKind:            WorkloadKinds,
+	graph.Claim:          WorkloadKinds,
 	graph.ServiceAccount: slices.Concat(WorkloadKinds, bindingKinds),
 	graph.Service:        append(slices.Clone(routeKinds), ingressKind),
 	gatewayKind:          routeKinds,
