@@ -100,8 +100,8 @@ func (s *sync) apply() {
 	}
 }
 
-func (s *sync) replaces(manifest controller.Manifest) bool {
-	return optionsOf(manifest.Object).has("Replace=true") || s.Spec.SyncPolicy.SyncOptions.has("Replace=true")
+func (s *sync) replaces(own syncOptions) bool {
+	return own.has("Replace=true") || s.Spec.SyncPolicy.SyncOptions.has("Replace=true")
 }
 
 // replace follows Force=true, and reports whether the object is certain to be made anew.
@@ -114,7 +114,7 @@ func (s *sync) replace(live *inventory.Object, manifest controller.Manifest) boo
 			doubting.obstacle, s = cmp.Or(s.obstacle, "if Argo CD is 3.3 or later, and so takes the option from the live object"), &doubting
 		}
 	}
-	replaces := own.has("Replace=true") || inherited.has("Replace=true")
+	replaces := s.replaces(own)
 	serverSide := own.has("ServerSideApply=true") || inherited.has("ServerSideApply=true") && !own.has("ServerSideApply=false")
 	switch {
 	case !own.has("Force=true"):
@@ -191,7 +191,7 @@ func (s *sync) update(key inventory.Key, live *inventory.Object, manifest contro
 		return
 	}
 	before := appliedDetail
-	if s.replaces(manifest) {
+	if s.replaces(optionsOf(manifest.Object)) {
 		before = controller.SpecDetail // a replace resets every field that the manifest lacks
 	}
 	u := controller.Update{Object: live, To: next, Possible: s.obstacle != "" || s.unconfirmed != nil}
