@@ -165,9 +165,13 @@ func (f *Finder) dataOf(e *Exposure, root *inventory.Object) (data []*inventory.
 		if o.GroupKind() == graph.Claim && f.model.Graph.EphemeralOwner(o) == nil || o.GroupKind() == controller.SnapshotContent {
 			data = append(data, o)
 		}
-		// A host that is wiped further down is one of a pool, which a rollout has to be able to replace.
-		near := o == root || slices.Contains(f.model.Graph.Dependents(root), o)
-		data = slices.Concat(data, f.model.ClaimsOf(o), slices.DeleteFunc(p.Destroyed(o), func(lost *inventory.Object) bool { return lost != o && !near }))
+		data = append(data, f.model.ClaimsOf(o)...)
+		for _, lost := range p.Destroyed(o) {
+			// A host that is wiped further down is one of a pool, which a rollout has to be able to replace.
+			if lost == o || o == root || slices.Contains(f.model.Graph.Dependents(root), o) {
+				data = append(data, lost)
+			}
+		}
 	}
 	return data
 }
